@@ -1,0 +1,1 @@
+"""quietfix: an intake tracker for upstream fixes that never get a CVE."""

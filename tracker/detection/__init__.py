@@ -1,0 +1,1 @@
+"""Says which upstream changes are relevant fixes, and why. No Django."""

@@ -1,0 +1,1 @@
+"""Reads what upstreams publish: history, release notes and advisories. No Django."""

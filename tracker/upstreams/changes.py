@@ -1,0 +1,69 @@
+"""What an upstream published, as plain values that the other packages read."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+ChangeKind = Literal["added", "modified", "deleted", "renamed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    old_start: int
+    new_start: int
+    heading: str
+    """The enclosing function, as git names it after the second `@@`."""
+    lines: tuple[str, ...]
+    """Each begins with a space, `+` or `-`, and has no line ending."""
+
+    @property
+    def added(self) -> list[str]:
+        return [line[1:] for line in self.lines if line.startswith("+")]
+
+    @property
+    def removed(self) -> list[str]:
+        return [line[1:] for line in self.lines if line.startswith("-")]
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    path: str
+    kind: ChangeKind = "modified"
+    old_path: str = ""
+    """Set only on a rename."""
+    hunks: tuple[Hunk, ...] = ()
+    truncated: bool = False
+    """The hunks are missing or cut short: the file is binary, too large, or was not worth diffing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: str
+    parents: tuple[str, ...]
+    committed_at: datetime
+    message: str
+    files: tuple[FileChange, ...] = ()
+    unreadable: str = ""
+    """Why the change could not be read; empty when it could."""
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0].strip()
+
+    @property
+    def body(self) -> str:
+        return self.message.strip().partition("\n")[2].strip()
+
+
+@dataclass(frozen=True, slots=True)
+class NoteEntry:
+    text: str
+    release: str = ""
+    """The version that the entry is listed under, such as `3.13.5`; empty while unreleased."""
+    released_on: date | None = None
+    section: str = ""
+    issue: str = ""
+    """Such as `gh-1234` or `bpo-1234`."""
+    pull_requests: tuple[int, ...] = ()
+    advisories: tuple[str, ...] = ()
+    """CVE and GHSA ids that the entry names."""
