@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tracker.upstreams.profile import LimitKind
+
 FixClass = Literal["memory-safety", "parser", "other-security", "none"]
 Impact = Literal[
     "code-execution", "memory-corruption", "disclosure", "crash", "denial-of-service", "bypass", "misparse", ""
 ]
-LimitKind = Literal["platform", "build", "model-family", "quantisation", "unreachable-from-sandbox"]
 
 
 @dataclass(frozen=True, slots=True)

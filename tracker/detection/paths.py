@@ -1,0 +1,67 @@
+"""What part a file plays in its repository."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from tracker.upstreams.globs import matches
+from tracker.upstreams.profile import Profile
+
+Role = Literal["shipped", "test", "note", "dependency", "other"]
+
+_LANGUAGES = {
+    "c": "c h cc cpp cxx c++ hh hpp hxx inc inl ipp tcc m mm y l re s zig tq",
+    "cuda": "cu cuh hip metal cl comp",
+    "go": "go",
+    "rust": "rs",
+    "python": "py pyx pxd",
+    "script": "js mjs cjs ts tsx jsx rb lua java kt cs php pl swift scala ex erl janet jq",
+    "template": "jinja jinja2 j2 gotmpl tmpl gram lark",
+}
+_LANGUAGE_OF = {suffix: language for language, suffixes in _LANGUAGES.items() for suffix in suffixes.split()}
+
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?|testing|testdata|testsuite|test262|unittests?|[\w-]{1,30}[_-]tests?|tests?[_-][\w-]{1,30}|testes"
+    r"|__tests__|specs?|fuzz|fuzzers?|fuzzing|oss-fuzz|regress|jstests|bintest|integration|e2e)/"
+    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+|runtests?[^/]*)$|[_.-](?:tests?|unittest|spec|fuzzer)\.\w+$",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(
+    r"(?:^|/)(?:news\.d|changelog\.d|changes|newsfragments|release_?notes|\.changeset)/"
+    r"|(?:^|/)(?:news|changes|change_?log|history|(?:00-)?release[_-]?notes)(?:\.(?:md|rst|txt))?$",
+    re.IGNORECASE,
+)
+_DEPENDENCY = re.compile(
+    r"(?:^|/)(?:requirements[^/]*\.txt|requirements/(?:common|cuda|cpu|rocm|base|prod\w*)\.txt|go\.mod|Cargo\.toml"
+    r"|pyproject\.toml|package\.json)$"
+)
+_NOT_SHIPPED = re.compile(
+    r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|samples?|demos?|bench|benches|benchmarks?|ci|docker|cmake"
+    r"|m4|packaging|winbuild)/|^(?:scripts?|build|tasks|contrib)/"
+    r"|(?:^|/)(?:setup|noxfile|selftest|build_config)\.\w+$|\.pyi$",
+    re.IGNORECASE,
+)
+
+
+def language_of(path: str) -> str:
+    """Empty for a file that holds no code."""
+    return _LANGUAGE_OF.get(path.rpartition(".")[2].lower(), "")
+
+
+def role_of(path: str, profile: Profile) -> Role:
+    return _role(path[-400:], profile.shipped, profile.not_shipped, profile.note_paths)
+
+
+@lru_cache(maxsize=16384)
+def _role(path: str, shipped: tuple[str, ...], not_shipped: tuple[str, ...], notes: tuple[str, ...]) -> Role:
+    if matches(path, shipped):
+        return "shipped"
+    if matches(path, notes) or (_NOTE.search(path) and not language_of(path)):
+        return "note"
+    if _TEST.search(path):
+        return "test"
+    if _NOT_SHIPPED.search(path) or matches(path, not_shipped):
+        return "other"
+    if _DEPENDENCY.search(path):
+        return "dependency"
+    return "shipped" if language_of(path) else "other"
