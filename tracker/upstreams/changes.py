@@ -45,6 +45,8 @@ class Commit:
     files: tuple[FileChange, ...] = ()
     unreadable: str = ""
     """Why the change could not be read; empty when it could."""
+    authorship: str = ""
+    """The author's address and time, which a cherry-pick keeps."""
 
     @property
     def subject(self) -> str:

@@ -1,0 +1,169 @@
+"""Reads refs, commits, trees and blobs. Use one `Repository` per thread; a pickled one opens itself again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import Option, RepositoryOpenFlag
+
+from tracker.upstreams import git
+from tracker.upstreams.changes import Commit
+from tracker.upstreams.git import GitFailed, RepositoryError, as_text
+
+MESSAGE_LIMIT = 64_000
+LATEST_TIMESTAMP = 253_370_764_800  # The year 9999.
+_UNREADABLE = (KeyError, ValueError, OSError, pygit2.GitError)
+
+# The ownership check protects against another user's configuration running programs. Here none is ever run.
+pygit2.option(Option.SET_OWNER_VALIDATION, False)
+pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
+pygit2.option(Option.SET_CACHE_MAX_SIZE, 64 << 20)
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    name: str
+    sha: str
+    """The commit that it points at."""
+    made_at: datetime
+
+
+def moment(timestamp: int) -> datetime:
+    return datetime.fromtimestamp(min(max(timestamp, 0), LATEST_TIMESTAMP), UTC)
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        self.path = Path(path)
+        try:
+            self._git = pygit2.Repository(str(path), RepositoryOpenFlag.NO_SEARCH)
+        except _UNREADABLE as error:
+            cause = "it is not a git repository" if "not found" in str(error).lower() else str(error)
+            raise RepositoryError(f"Cannot read {path}: {cause if self.path.exists() else 'no such folder'}.") from None
+        self.git_dir = Path(self._git.path)
+        if (self.git_dir / "commondir").is_file():  # A linked work tree.
+            self.git_dir = (self.git_dir / (self.git_dir / "commondir").read_text().strip()).resolve()
+        shallow = self.git_dir / "shallow"
+        self.shallow_edge = frozenset(shallow.read_text().split() if shallow.is_file() else ())
+        """The commits of a shallow clone whose parents were left out."""
+
+    def __reduce__(self) -> tuple[type["Repository"], tuple[Path]]:
+        return Repository, (self.path,)
+
+    def head_branch(self) -> str:
+        """Empty where HEAD is detached."""
+        target = self._git.references["HEAD"].raw_target
+        return as_text(target).removeprefix("refs/heads/") if isinstance(target, bytes) else ""
+
+    def branches(self) -> dict[str, str]:
+        """Name to commit. An ordinary clone keeps most of upstream's branches under `origin` only."""
+        found = {name: str(ref.raw_target) for name, ref in self._refs(b"refs/remotes/origin/")}
+        for name, ref in self._refs(b"refs/heads/"):
+            local = str(ref.raw_target)
+            if name not in found or not self._is_behind(local, found[name]):
+                found[name] = local
+        return found
+
+    def tags(self) -> list[Tag]:
+        found = []
+        for name, ref in self._refs(b"refs/tags/"):
+            with suppress(*_UNREADABLE):  # A tag of a tree or of a missing commit names no release.
+                target = self._git[ref.raw_target]
+                commit = target.peel(pygit2.Commit)
+                tagger = target.tagger if isinstance(target, pygit2.Tag) else None
+                found.append(Tag(name, str(commit.id), moment(tagger.time if tagger else commit.commit_time)))
+        return found
+
+    def find_commit(self, name: str) -> str | None:
+        """The full hash for a hash, its unambiguous start, or `HEAD`."""
+        if name == "HEAD" or re.fullmatch(r"[0-9a-fA-F]{4,40}", name):
+            with suppress(*_UNREADABLE):
+                found = self._git.head if name == "HEAD" else self._git[name.lower()]
+                return str(found.peel(pygit2.Commit).id)
+        return None
+
+    def commit(self, sha: str) -> Commit:
+        """The commit without its files."""
+        try:
+            found = self._git[sha].peel(pygit2.Commit)
+            message = as_text(found.raw_message[:MESSAGE_LIMIT], found.message_encoding)
+            parents = tuple(str(parent) for parent in found.parent_ids)
+            authorship = f"{as_text(found.author.raw_email)} {found.author.time}"
+        except _UNREADABLE:
+            return Commit(sha, (), moment(0), "", unreadable="The commit is missing from the repository or damaged.")
+        cut_off = "The clone is shallow and lacks this commit's parent." if sha in self.shallow_edge else ""
+        return Commit(sha, parents, moment(found.commit_time), message, unreadable=cut_off, authorship=authorship)
+
+    def object_id(self, ref: str, path: str) -> str | None:
+        """Changes exactly when the file or folder does. None if there is no such path."""
+        entry = self._entry(ref, path)
+        return None if entry is None else str(entry.id)
+
+    def blob(self, object_id: str) -> bytes:
+        try:
+            return self._git[object_id].peel(pygit2.Blob).data
+        except _UNREADABLE:
+            raise RepositoryError(f"The content {object_id[:12]} is missing from the repository.") from None
+
+    def has_object(self, object_id: str) -> bool:
+        return object_id in self._git
+
+    def read(self, ref: str, path: str) -> bytes | None:
+        """None if there is no such file; a `RepositoryError` if there is one and its content is missing."""
+        entry = self._entry(ref, path)
+        return self.blob(str(entry.id)) if entry is not None and entry.type_str == "blob" else None
+
+    def files(self, ref: str, under: str = "") -> dict[str, str]:
+        """Full path to object id, for every file in and below a folder."""
+        folder = under.strip("/")
+        top = self._entry(ref, folder)
+        pending = [(f"{folder}/" if folder else "", top)] if isinstance(top, pygit2.Tree) else []
+        found = {}
+        try:
+            while pending:
+                prefix, tree = pending.pop()
+                for entry in tree:
+                    path = prefix + as_text(entry.raw_name or b"")
+                    if isinstance(entry, pygit2.Tree):
+                        pending.append((f"{path}/", entry))
+                    elif isinstance(entry, pygit2.Blob):
+                        found[path] = str(entry.id)
+        except _UNREADABLE:
+            raise RepositoryError(f"A folder of {ref} is missing from the repository.") from None
+        return found
+
+    def patch_text(self, sha: str, paths: Sequence[str] = ()) -> bytes:
+        """The commit's change against its first parent, as `git apply` takes it."""
+        commit = self.commit(sha)
+        if commit.unreadable:
+            raise GitFailed(commit.unreadable)
+        arguments = ["--literal-pathspecs", "diff-tree", "-p", "--binary", "--root", "--no-commit-id"]
+        return b"".join(git.read_objects(self.git_dir, [*arguments, *commit.parents[:1], sha, "--", *paths]))
+
+    def _entry(self, ref: str, path: str) -> pygit2.Object | None:
+        try:
+            entry: pygit2.Object = self._git.revparse_single(ref).peel(pygit2.Tree)
+            for name in filter(None, path.split("/")):
+                if not isinstance(entry, pygit2.Tree) or name not in entry:
+                    return None
+                entry = entry[name]
+        except _UNREADABLE:
+            raise RepositoryError(f"The files of {ref} are missing from the repository.") from None
+        return entry
+
+    def _refs(self, prefix: bytes) -> Iterator[tuple[str, pygit2.Reference]]:
+        try:
+            for ref in self._git.references.iterator():
+                if ref.raw_name.startswith(prefix) and not isinstance(ref.raw_target, bytes):
+                    yield as_text(ref.raw_name[len(prefix) :]), ref
+        except _UNREADABLE as error:
+            raise RepositoryError(f"Cannot read the branches and tags of {self.path}: {error}") from None
+
+    def _is_behind(self, sha: str, other: str) -> bool:
+        with suppress(*_UNREADABLE):
+            return sha != other and self._git.descendant_of(other, sha)
+        return False
