@@ -1,0 +1,1 @@
+"""Routes events to channels and delivers them."""

@@ -1,0 +1,1 @@
+"""The sync: reads an upstream, classifies and judges it, and stores the result."""

@@ -1,0 +1,1 @@
+"""What runs where: readers for each format, the import, and posture."""

@@ -1,0 +1,113 @@
+"""What every command shares: a ready database, plain errors, and output for people or for scripts."""
+
+import json
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import DatabaseError, InterfaceError
+
+from tracker.errors import Refused
+from tracker.operations.database import prepare_database
+from tracker.triage.clock import catch_up
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_DJANGO_OPTIONS = {
+    "--version",
+    "--verbosity",
+    "--settings",
+    "--pythonpath",
+    "--traceback",
+    "--no-color",
+    "--force-color",
+}
+
+
+def iso_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a date such as 2026-08-14") from None
+
+
+def printable(text: object) -> str:
+    """Upstream text must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", str(text))
+
+
+class Command(BaseCommand):
+    """Implement `run`, or call `add_action` and implement `run_<action>` for each."""
+
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = _DJANGO_OPTIONS
+
+    def add_action(self, parser: CommandParser, name: str, description: str) -> CommandParser:
+        if not hasattr(self, "_actions"):
+            self._actions = parser.add_subparsers(dest="action", required=True)
+        return self._actions.add_parser(name, help=description, description=description)
+
+    def needs_database(self, options: Mapping[str, Any]) -> bool:
+        return True
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        action = options.get("action")
+        run = getattr(self, f"run_{action.replace('-', '_')}" if action else "run")
+        try:
+            if self.needs_database(options):
+                prepare_database()
+                catch_up()
+            run(**options)
+        except BrokenPipeError:
+            raise
+        except (Refused, OSError) as error:
+            self.fail(str(error), error)
+        except UnicodeEncodeError as error:
+            self.fail("An argument is not valid UTF-8 text.", error)
+        except (DatabaseError, InterfaceError) as error:
+            self.fail(f"The database failed: {error}", error)
+
+    def fail(self, message: str, cause: Exception | None = None) -> None:
+        if not self._called_from_command_line:
+            raise CommandError(message) from cause
+        self.warn(f"quietfix: {message}")
+        raise SystemExit(1)
+
+    def say(self, text: str) -> None:
+        self.stdout.write(printable(text))
+
+    def warn(self, text: str) -> None:
+        self.stderr.write(printable(text), style_func=str)
+
+    def show(self, items: Iterable[Mapping[str, Any]], columns: Sequence[str], *, as_json: bool, empty: str) -> None:
+        """Scripts get every key of every item; people get the chosen columns."""
+        if as_json:
+            self._show_json(items)
+            return
+        rows = [[_cell(item[column]) for column in columns] for item in items]
+        if not rows:
+            self.warn(empty)
+            return
+        rows.insert(0, [column.upper() for column in columns])
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        for row in rows:
+            self.say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+    def _show_json(self, items: Iterable[Mapping[str, Any]]) -> None:
+        opening = "["
+        for item in items:
+            self.stdout.write(f"{opening}\n{json.dumps(item, cls=DjangoJSONEncoder)}", ending="")
+            opening = ","
+        self.stdout.write("[]" if opening == "[" else "\n]")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        value = ", ".join(map(str, value))
+    text = " ".join(str("-" if value in (None, "") else value).split())
+    return text if len(text) <= 100 else text[:99] + "…"

@@ -1,0 +1,49 @@
+"""What is stored, one module per group of the design's words."""
+
+from tracker.models.alerts import Event
+from tracker.models.decisions import Approval, Comment, Decision, Plan, Policy
+from tracker.models.findings import Finding, FindingChange, Priority, Status, Tally
+from tracker.models.fixes import Commit, Fix, FixClass
+from tracker.models.installation import Installation, Lease
+from tracker.models.inventory import CarriedPatch, Component, Deployment, Group, Import
+from tracker.models.ledger import LedgerEntry, LedgerHead
+from tracker.models.people import ApiToken, Role, SavedView, User
+from tracker.models.sources import Release, Source, SyncRun
+from tracker.models.verdicts import JudgedVersion, Presence, Remedy, Verdict
+
+__all__ = [
+    "ApiToken",
+    "Approval",
+    "CarriedPatch",
+    "Comment",
+    "Commit",
+    "Component",
+    "Decision",
+    "Deployment",
+    "Event",
+    "Finding",
+    "FindingChange",
+    "Fix",
+    "FixClass",
+    "Group",
+    "Import",
+    "Installation",
+    "JudgedVersion",
+    "Lease",
+    "LedgerEntry",
+    "LedgerHead",
+    "Plan",
+    "Policy",
+    "Presence",
+    "Priority",
+    "Release",
+    "Remedy",
+    "Role",
+    "SavedView",
+    "Source",
+    "Status",
+    "SyncRun",
+    "Tally",
+    "User",
+    "Verdict",
+]

@@ -1,0 +1,1 @@
+"""Running an installation: background work, health, backups and the example workspace."""

@@ -1,0 +1,65 @@
+"""Getting the database ready, so that an embedded installation has no set-up step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from filelock import FileLock
+
+from tracker.errors import Refused
+from tracker.home import make_home
+
+_MIGRATION_LOCK = 0x7166_6D69_6772
+
+
+def prepare_database() -> None:
+    """Migrates an embedded or empty database. A database server is upgraded only when its operator says so."""
+    embedded = connection.vendor == "sqlite"
+    if embedded:
+        make_home(settings.QUIETFIX_HOME)
+    with _sole_migrator():
+        applied = _applied_migrations()
+        if {migration for migration in applied if migration[0] == "tracker"} - _shipped_migrations():
+            raise Refused("A newer quietfix wrote this database. Upgrade quietfix to open it.")
+        if _shipped_migrations() <= applied:
+            return
+        if applied and not embedded:
+            raise Refused("The database is older than this quietfix. Take a backup, then run: quietfix migrate")
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def migrations_pending() -> bool:
+    return not _shipped_migrations() <= _applied_migrations()
+
+
+def _shipped_migrations() -> set[tuple[str, str]]:
+    """By file name: importing them all, as Django does, would slow every command."""
+    return {
+        (app.label, path.stem) for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/0*.py")
+    }
+
+
+def _applied_migrations() -> set[tuple[str, str]]:
+    if "django_migrations" not in connection.introspection.table_names():
+        return set()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+@contextmanager
+def _sole_migrator() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(settings.QUIETFIX_HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])

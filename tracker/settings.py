@@ -1,0 +1,100 @@
+"""Configuration from the environment. docs/configuration.md describes each variable."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.functional import lazy
+
+from tracker.home import find_home, stored_secret_key
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+
+QUIETFIX_HOME = find_home()
+PRODUCTION = env.str("QUIETFIX_ENV", "") == "production"
+DEMO = env.bool("QUIETFIX_DEMO", False)
+SITE_URL = env.str("QUIETFIX_SITE_URL", "").rstrip("/")
+REDIS_URL = env.str("REDIS_URL", "")
+LEASE_SECONDS = env.int("QUIETFIX_LEASE_SECONDS", 120)
+
+if PRODUCTION:
+    for required in ("QUIETFIX_SECRET_KEY", "QUIETFIX_ALLOWED_HOSTS"):
+        if not env.str(required, "").strip():
+            raise ImproperlyConfigured(f"Set {required}: production does not start without it.")
+
+# Lazy, so that commands which store nothing leave no data folder behind.
+SECRET_KEY = env.str("QUIETFIX_SECRET_KEY", "") or lazy(stored_secret_key, str)(QUIETFIX_HOME)
+SECRET_KEY_FALLBACKS = env.list("QUIETFIX_OLD_SECRET_KEYS", default=[])
+ALLOWED_HOSTS = env.list("QUIETFIX_ALLOWED_HOSTS", default=[]) or ["127.0.0.1", "localhost", "[::1]"]
+CSRF_TRUSTED_ORIGINS = ["{0.scheme}://{0.netloc}".format(urlsplit(SITE_URL))] if SITE_URL else []
+DEBUG = False
+
+DATABASES: dict[str, dict[str, Any]]
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 60}}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": QUIETFIX_HOME / "quietfix.sqlite3"}}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        # A large import is one transaction, and other writers must outwait it.
+        "timeout": 300,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-64000",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "tracker",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "tracker.urls"
+WSGI_APPLICATION = "tracker.wsgi.application"
+AUTH_USER_MODEL = "tracker.User"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel holds the templates inside the package; a checkout holds them beside it.
+        "DIRS": [PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+# Served from the installed packages, so no installation has a collect step to forget.
+WHITENOISE_USE_FINDERS = True
+
+USE_TZ = True
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+EMAIL_CONFIGURED = bool(env.str("EMAIL_URL", ""))
+if EMAIL_CONFIGURED:
+    globals().update(env.email_url("EMAIL_URL"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("QUIETFIX_FROM_EMAIL", "quietfix@localhost")

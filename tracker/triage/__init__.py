@@ -1,0 +1,1 @@
+"""Findings, their priority, and what people decide about them."""
