@@ -1,0 +1,1382 @@
+import django.db.models.deletion
+import django.utils.timezone
+import tracker.models.installation
+import uuid
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="User",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("password", models.CharField(max_length=128, verbose_name="password")),
+                ("last_login", models.DateTimeField(blank=True, null=True, verbose_name="last login")),
+                ("email", models.EmailField(max_length=254, unique=True)),
+                ("name", models.CharField(blank=True, max_length=200)),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("viewer", "Viewer"),
+                            ("analyst", "Analyst"),
+                            ("approver", "Approver"),
+                            ("admin", "Admin"),
+                        ],
+                        default="viewer",
+                        max_length=10,
+                    ),
+                ),
+                ("is_active", models.BooleanField(default=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "ordering": ["email"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Deployment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=300)),
+                ("environment", models.CharField(blank=True, max_length=100)),
+                ("owner", models.CharField(blank=True, max_length=300)),
+                ("team", models.CharField(blank=True, max_length=200)),
+                ("context", models.JSONField(blank=True, default=dict, help_text="Overrides the group's, key by key.")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "ordering": ["name", "environment"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Group",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("context", models.JSONField(blank=True, default=dict)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Import",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor", models.CharField(max_length=300)),
+                ("file_name", models.TextField(blank=True)),
+                ("file_format", models.CharField(blank=True, max_length=40)),
+                ("sha256", models.CharField(blank=True, max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Installation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("identity", models.UUIDField(default=uuid.uuid4)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("sealed_signing_key", models.TextField(blank=True)),
+                ("organisation", models.CharField(blank=True, max_length=200)),
+                ("days_to_decide", models.JSONField(default=tracker.models.installation.default_days_to_decide)),
+                ("days_to_fix", models.JSONField(default=tracker.models.installation.default_days_to_fix)),
+                ("max_acceptance_days", models.PositiveIntegerField(default=365)),
+                (
+                    "second_person",
+                    models.CharField(
+                        choices=[
+                            ("automatic", "Once there is a second approver or admin"),
+                            ("on", "Always"),
+                            ("off", "Never"),
+                        ],
+                        default="automatic",
+                        max_length=10,
+                    ),
+                ),
+                ("stale_days", models.PositiveIntegerField(default=30)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="JudgedVersion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "text",
+                    models.CharField(help_text="As deployed or typed, such as 3.12.3-1ubuntu0.8.", max_length=200),
+                ),
+                ("judged_at", models.DateTimeField(blank=True, help_text="Empty while pending.", null=True)),
+                (
+                    "release",
+                    models.CharField(
+                        blank=True, help_text="The upstream release that it is judged as.", max_length=200
+                    ),
+                ),
+                ("line", models.CharField(blank=True, max_length=50)),
+                ("support", models.CharField(default="unknown", max_length=20)),
+                (
+                    "vendor_build",
+                    models.BooleanField(default=False, help_text="It may carry a distribution's own patches."),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why it cannot be placed in the history.")),
+                (
+                    "coverage_gap",
+                    models.TextField(blank=True, help_text="Which of its missing fixes the watched window leaves out."),
+                ),
+                (
+                    "parsers",
+                    models.JSONField(default=dict, help_text="By surface, every parser name that its tree registers."),
+                ),
+                (
+                    "candidate",
+                    models.BooleanField(default=False, help_text="A release that the upgrade planner offers."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Lease",
+            fields=[
+                ("name", models.CharField(max_length=200, primary_key=True, serialize=False)),
+                ("token", models.CharField(max_length=32)),
+                ("host", models.CharField(max_length=300)),
+                ("process", models.CharField(max_length=60)),
+                ("expires_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LedgerEntry",
+            fields=[
+                ("sequence", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("at", models.DateTimeField(db_index=True)),
+                ("kind", models.CharField(db_index=True, max_length=40)),
+                ("actor", models.CharField(max_length=300)),
+                ("summary", models.TextField()),
+                ("body", models.TextField()),
+                ("salt", models.CharField(max_length=32)),
+                ("digest", models.CharField(max_length=64)),
+                ("chain", models.CharField(max_length=64)),
+            ],
+            options={
+                "ordering": ["sequence"],
+            },
+        ),
+        migrations.CreateModel(
+            name="LedgerHead",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sequence", models.BigIntegerField()),
+                ("chain", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("profile", models.CharField(max_length=500)),
+                (
+                    "url",
+                    models.TextField(help_text="A URL without its credentials, or the path of a local repository."),
+                ),
+                ("sealed_credentials", models.TextField(blank=True)),
+                ("since", models.DateField(blank=True, null=True)),
+                ("branches", models.JSONField(blank=True, default=list)),
+                ("paused", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("next_sync_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_fetched_at", models.DateTimeField(blank=True, null=True)),
+                ("last_synced_at", models.DateTimeField(blank=True, null=True)),
+                ("newest_commit_at", models.DateTimeField(blank=True, null=True)),
+                ("advisories_checked_at", models.DateTimeField(blank=True, null=True)),
+                ("last_error", models.TextField(blank=True)),
+                ("progress", models.CharField(blank=True, max_length=200)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ApiToken",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[("read", "Read"), ("inventory", "Inventory"), ("write", "Write")], max_length=10
+                    ),
+                ),
+                ("prefix", models.CharField(max_length=12)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_on", models.DateField(blank=True, null=True)),
+                ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                ("revoked_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="tokens", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("patched", "patched"),
+                            ("mitigated", "mitigated"),
+                            ("accepted", "accepted"),
+                            ("not_affected", "not affected"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("owner", models.CharField(blank=True, help_text="Who is accountable.", max_length=300)),
+                ("recorded_at", models.DateTimeField()),
+                ("decided_on", models.DateField()),
+                ("reason", models.TextField()),
+                ("until", models.DateField(blank=True, help_text="The last day on which it holds.", null=True)),
+                ("control", models.TextField(blank=True)),
+                (
+                    "justification",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("component_not_present", "The component is not present"),
+                            ("vulnerable_code_not_present", "The faulty code is not present"),
+                            ("vulnerable_code_not_in_execute_path", "The faulty code never runs"),
+                            ("vulnerable_code_cannot_be_controlled_by_adversary", "No outsider's input reaches it"),
+                            (
+                                "inline_mitigations_already_exist",
+                                "A built-in protection that cannot be switched off stops it",
+                            ),
+                        ],
+                        max_length=60,
+                    ),
+                ),
+                ("version", models.TextField(blank=True)),
+                ("carried_patch", models.TextField(blank=True)),
+                ("ticket", models.TextField(blank=True)),
+                ("warnings", models.JSONField(blank=True, default=list)),
+                (
+                    "relied_on",
+                    models.JSONField(blank=True, default=list, help_text="Each has a `context` and its `deployments`."),
+                ),
+                (
+                    "recorded_by",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Empty where the system recorded it.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Approval",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("decision", "Decision"),
+                            ("override", "Override"),
+                            ("review", "Dismissal or reclassification"),
+                            ("policy", "Policy"),
+                            ("context", "Trust context"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        db_index=True,
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("summary", models.TextField()),
+                ("reason", models.TextField()),
+                ("request", models.JSONField(default=dict, help_text="What is to be done on approval.")),
+                ("requested_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("answered_at", models.DateTimeField(blank=True, null=True)),
+                ("answer", models.TextField(blank=True)),
+                (
+                    "answered_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "requested_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "decision",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="approval",
+                        to="tracker.decision",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Finding",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "open"),
+                            ("planned", "planned"),
+                            ("awaiting_approval", "awaiting approval"),
+                            ("patched", "patched"),
+                            ("mitigated", "mitigated"),
+                            ("accepted", "accepted"),
+                            ("not_affected", "not affected"),
+                            ("closed", "closed"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")]),
+                ),
+                (
+                    "provisional",
+                    models.BooleanField(default=False, help_text="Ranked without the context that would settle it."),
+                ),
+                ("not_in_use", models.BooleanField(default=False)),
+                ("baseline", models.BooleanField(default=False)),
+                (
+                    "version",
+                    models.TextField(
+                        help_text="The exposed versions, or the last that were, joined by a comma and a space."
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("fixed", "fixed"),
+                            ("affected", "affected"),
+                            ("not_affected", "not affected"),
+                            ("unknown", "unknown"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "verification",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("verified", "verified by the inventory"),
+                            ("attested", "attested: a carried patch"),
+                            ("unverified", "unverified: the inventory still shows an exposed version"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "remedy",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("upgrade", "upgrade"),
+                            ("await_release", "await the release"),
+                            ("change_line", "change line"),
+                            ("none_released", "none released"),
+                        ],
+                        max_length=15,
+                    ),
+                ),
+                ("remedy_version", models.CharField(blank=True, max_length=200)),
+                ("due", models.DateField(blank=True, help_text="The nearest deadline that still runs.", null=True)),
+                (
+                    "lapses_on",
+                    models.DateField(blank=True, help_text="The last day of the decision, policy or plan.", null=True),
+                ),
+                ("factors", models.TextField(help_text="The reasons for the priority, one a line.")),
+                ("cause", models.TextField(blank=True, help_text="Why it was closed or reopened.")),
+                ("owner", models.CharField(blank=True, max_length=300)),
+                (
+                    "counted_from",
+                    models.DateField(help_text="The day of detection, or the day on which it came into use."),
+                ),
+                ("decide_by", models.DateField(blank=True, null=True)),
+                ("fix_by", models.DateField(blank=True, null=True)),
+                ("baseline_target", models.DateField(blank=True, null=True)),
+                (
+                    "override",
+                    models.PositiveSmallIntegerField(
+                        blank=True, choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")], null=True
+                    ),
+                ),
+                ("detected_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "last_act",
+                    models.BigIntegerField(
+                        db_default=0, default=0, help_text="The ledger entry of a person's latest act."
+                    ),
+                ),
+                (
+                    "approval",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tracker.approval",
+                    ),
+                ),
+                (
+                    "assignee",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tracker.decision",
+                    ),
+                ),
+                (
+                    "deployment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="findings",
+                        to="tracker.deployment",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="decision",
+            name="findings",
+            field=models.ManyToManyField(
+                help_text="Empty for a policy's decision.", related_name="decisions", to="tracker.finding"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Fix",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("public_id", models.CharField(max_length=20, unique=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("dismissed", "Dismissed"),
+                            ("unflagged", "No longer flagged"),
+                            ("merged", "Merged"),
+                        ],
+                        default="active",
+                        max_length=10,
+                    ),
+                ),
+                ("title", models.TextField()),
+                (
+                    "original",
+                    models.CharField(blank=True, help_text="Empty for a fix known only from its note.", max_length=64),
+                ),
+                ("merged_at", models.DateTimeField(help_text="When upstream committed it, or else released its note.")),
+                ("detected_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "fix_class",
+                    models.CharField(
+                        choices=[
+                            ("memory-safety", "memory safety"),
+                            ("parser", "parser"),
+                            ("other-security", "other security"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("impact", models.CharField(blank=True, max_length=20)),
+                ("serious", models.BooleanField(default=False)),
+                ("score", models.FloatField(default=0)),
+                ("surfaces", models.JSONField(default=list)),
+                ("limits", models.JSONField(default=list, help_text="Each has a `kind` and a `value`.")),
+                (
+                    "reasons",
+                    models.JSONField(default=list, help_text="Each has the fields of `detection.assessment.Reason`."),
+                ),
+                ("advisories", models.JSONField(default=list, help_text="The ids of advisories, CVEs first.")),
+                ("review_reason", models.TextField(blank=True)),
+                (
+                    "backlog",
+                    models.BooleanField(default=False, help_text="Found by reading the past, so part of the baseline."),
+                ),
+                (
+                    "match_pending",
+                    models.BooleanField(default=True, help_text="It or its verdicts changed since it was matched."),
+                ),
+                (
+                    "merged_into",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="absorbed",
+                        to="tracker.fix",
+                    ),
+                ),
+                (
+                    "reviewed_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="fixes", to="tracker.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="finding",
+            name="fix",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="findings", to="tracker.fix"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Comment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("text", models.TextField(blank=True)),
+                ("ticket", models.TextField(blank=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="comments",
+                        to="tracker.finding",
+                    ),
+                ),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="comments", to="tracker.fix"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["at", "pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="CarriedPatch",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("withdrawn_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="carried_patches",
+                        to="tracker.decision",
+                    ),
+                ),
+                (
+                    "deployment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="carried_patches",
+                        to="tracker.deployment",
+                    ),
+                ),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="carried_patches", to="tracker.fix"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="deployment",
+            name="group",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="deployments",
+                to="tracker.group",
+            ),
+        ),
+        migrations.AddField(
+            model_name="decision",
+            name="verified_by",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="decisions",
+                to="tracker.import",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Component",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("runtime", models.CharField(max_length=300)),
+                ("version", models.CharField(max_length=200)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "deployment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="components", to="tracker.deployment"
+                    ),
+                ),
+                (
+                    "ended_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="ended",
+                        to="tracker.import",
+                    ),
+                ),
+                (
+                    "started_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="started",
+                        to="tracker.import",
+                    ),
+                ),
+                (
+                    "judged",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Empty where no source watches the runtime.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="components",
+                        to="tracker.judgedversion",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="decision",
+            name="entry",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="decisions", to="tracker.ledgerentry"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Plan",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("date", models.DateField()),
+                ("ticket", models.TextField(blank=True)),
+                ("note", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("cancelled_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                ("deployments", models.ManyToManyField(related_name="plans", to="tracker.deployment")),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="plans", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="plans", to="tracker.judgedversion"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="finding",
+            name="plan",
+            field=models.ForeignKey(
+                blank=True,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="tracker.plan",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "fix_class",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("memory-safety", "memory safety"),
+                            ("parser", "parser"),
+                            ("other-security", "other security"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("surface", models.CharField(blank=True, max_length=40)),
+                (
+                    "max_priority",
+                    models.PositiveSmallIntegerField(
+                        choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")], default=4
+                    ),
+                ),
+                ("remedies", models.JSONField(blank=True, default=list)),
+                ("environment", models.CharField(blank=True, max_length=100)),
+                ("min_isolation", models.CharField(blank=True, max_length=30)),
+                ("in_force_from", models.DateTimeField(blank=True, help_text="Empty until it is approved.", null=True)),
+                ("revoked_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "decision",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="policy", to="tracker.decision"
+                    ),
+                ),
+                ("deployments", models.ManyToManyField(blank=True, related_name="policies", to="tracker.deployment")),
+                (
+                    "group",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="policies",
+                        to="tracker.group",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="policies",
+                        to="tracker.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FindingChange",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "open"),
+                            ("planned", "planned"),
+                            ("awaiting_approval", "awaiting approval"),
+                            ("patched", "patched"),
+                            ("mitigated", "mitigated"),
+                            ("accepted", "accepted"),
+                            ("not_affected", "not affected"),
+                            ("closed", "closed"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")]),
+                ),
+                (
+                    "provisional",
+                    models.BooleanField(default=False, help_text="Ranked without the context that would settle it."),
+                ),
+                ("not_in_use", models.BooleanField(default=False)),
+                ("baseline", models.BooleanField(default=False)),
+                (
+                    "version",
+                    models.TextField(
+                        help_text="The exposed versions, or the last that were, joined by a comma and a space."
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("fixed", "fixed"),
+                            ("affected", "affected"),
+                            ("not_affected", "not affected"),
+                            ("unknown", "unknown"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "verification",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("verified", "verified by the inventory"),
+                            ("attested", "attested: a carried patch"),
+                            ("unverified", "unverified: the inventory still shows an exposed version"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "remedy",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("upgrade", "upgrade"),
+                            ("await_release", "await the release"),
+                            ("change_line", "change line"),
+                            ("none_released", "none released"),
+                        ],
+                        max_length=15,
+                    ),
+                ),
+                ("remedy_version", models.CharField(blank=True, max_length=200)),
+                ("due", models.DateField(blank=True, help_text="The nearest deadline that still runs.", null=True)),
+                (
+                    "lapses_on",
+                    models.DateField(blank=True, help_text="The last day of the decision, policy or plan.", null=True),
+                ),
+                ("factors", models.TextField(help_text="The reasons for the priority, one a line.")),
+                ("cause", models.TextField(blank=True, help_text="Why it was closed or reopened.")),
+                ("owner", models.CharField(blank=True, max_length=300)),
+                (
+                    "counted_from",
+                    models.DateField(help_text="The day of detection, or the day on which it came into use."),
+                ),
+                ("decide_by", models.DateField(blank=True, null=True)),
+                ("fix_by", models.DateField(blank=True, null=True)),
+                ("baseline_target", models.DateField(blank=True, null=True)),
+                (
+                    "override",
+                    models.PositiveSmallIntegerField(
+                        blank=True, choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")], null=True
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                (
+                    "approval",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tracker.approval",
+                    ),
+                ),
+                (
+                    "assignee",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tracker.decision",
+                    ),
+                ),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="changes", to="tracker.finding"
+                    ),
+                ),
+                (
+                    "entry",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tracker.ledgerentry"
+                    ),
+                ),
+                (
+                    "plan",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tracker.plan",
+                    ),
+                ),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tracker.policy",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="finding",
+            name="policy",
+            field=models.ForeignKey(
+                blank=True,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="tracker.policy",
+            ),
+        ),
+        migrations.CreateModel(
+            name="SavedView",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("query", models.TextField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="saved_views",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Release",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("version", models.CharField(max_length=200)),
+                ("line", models.CharField(max_length=50)),
+                ("commit", models.CharField(max_length=64)),
+                ("released_on", models.DateField()),
+                ("prerelease", models.BooleanField(default=False)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="releases", to="tracker.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="judgedversion",
+            name="source",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="versions", to="tracker.source"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("exposed", "A new fix exposes deployments"),
+                            ("baseline", "A first sync, new deployments or a rescoring brought a backlog"),
+                            ("raised", "A finding's priority rose"),
+                            ("remedy_released", "A remedy has been released"),
+                            ("advisory", "A fix got an advisory"),
+                            ("assigned", "A finding was assigned"),
+                            ("nearly_due", "A finding is nearly due"),
+                            ("overdue", "A finding is overdue"),
+                            ("reopened", "A finding was reopened"),
+                            ("expiring", "An acceptance nears its expiry"),
+                            ("approval_waiting", "An approval waits"),
+                            ("source_failed", "A source has failed"),
+                            ("source_quiet", "A source has gone quiet"),
+                            ("inventory_stale", "Inventory is stale"),
+                            ("inventory_gap", "A deployed version cannot be judged in full"),
+                            ("channel_broken", "An alert channel is broken"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="An event whose key is known is not queued again.", max_length=200, unique=True
+                    ),
+                ),
+                (
+                    "batch",
+                    models.CharField(db_index=True, help_text="Events of one batch share a message.", max_length=100),
+                ),
+                ("held", models.BooleanField(default=False, help_text="Its batch is still being written.")),
+                ("deployments", models.JSONField(blank=True, default=list)),
+                ("data", models.JSONField(blank=True, default=dict)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("routed_at", models.DateTimeField(blank=True, db_index=True, null=True)),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="tracker.fix",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="tracker.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Commit",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sha", models.CharField(max_length=64)),
+                ("subject", models.TextField()),
+                ("committed_at", models.DateTimeField()),
+                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("score", models.FloatField(default=0)),
+                ("relevant", models.BooleanField(default=False)),
+                ("worth_a_look", models.BooleanField(default=False)),
+                ("unreadable", models.TextField(blank=True)),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="commits",
+                        to="tracker.fix",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="commits", to="tracker.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SyncRun",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("error", models.TextField(blank=True)),
+                ("warnings", models.JSONField(blank=True, default=list)),
+                ("commits_read", models.PositiveIntegerField(default=0)),
+                ("commits_unreadable", models.PositiveIntegerField(default=0)),
+                ("fixes_flagged", models.PositiveIntegerField(default=0)),
+                ("newest_commit_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="tracker.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "open"),
+                            ("planned", "planned"),
+                            ("awaiting_approval", "awaiting approval"),
+                            ("patched", "patched"),
+                            ("mitigated", "mitigated"),
+                            ("accepted", "accepted"),
+                            ("not_affected", "not affected"),
+                            ("closed", "closed"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")]),
+                ),
+                (
+                    "provisional",
+                    models.BooleanField(default=False, help_text="Ranked without the context that would settle it."),
+                ),
+                ("not_in_use", models.BooleanField(default=False)),
+                ("baseline", models.BooleanField(default=False)),
+                (
+                    "version",
+                    models.TextField(
+                        help_text="The exposed versions, or the last that were, joined by a comma and a space."
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("fixed", "fixed"),
+                            ("affected", "affected"),
+                            ("not_affected", "not affected"),
+                            ("unknown", "unknown"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "verification",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("verified", "verified by the inventory"),
+                            ("attested", "attested: a carried patch"),
+                            ("unverified", "unverified: the inventory still shows an exposed version"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "remedy",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("upgrade", "upgrade"),
+                            ("await_release", "await the release"),
+                            ("change_line", "change line"),
+                            ("none_released", "none released"),
+                        ],
+                        max_length=15,
+                    ),
+                ),
+                ("remedy_version", models.CharField(blank=True, max_length=200)),
+                ("due", models.DateField(blank=True, help_text="The nearest deadline that still runs.", null=True)),
+                (
+                    "lapses_on",
+                    models.DateField(blank=True, help_text="The last day of the decision, policy or plan.", null=True),
+                ),
+                ("count", models.PositiveIntegerField()),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="tallies", to="tracker.fix"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Verdict",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("fixed", "fixed"),
+                            ("affected", "affected"),
+                            ("not_affected", "not affected"),
+                            ("unknown", "unknown"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("reason", models.TextField()),
+                (
+                    "commit",
+                    models.CharField(blank=True, help_text="The commit that the verdict rests on.", max_length=64),
+                ),
+                (
+                    "remedy",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("upgrade", "upgrade"),
+                            ("await_release", "await the release"),
+                            ("change_line", "change line"),
+                            ("none_released", "none released"),
+                        ],
+                        max_length=15,
+                    ),
+                ),
+                ("remedy_version", models.CharField(blank=True, max_length=200)),
+                ("remedy_released_on", models.DateField(blank=True, null=True)),
+                ("patch_applies", models.BooleanField(blank=True, null=True)),
+                (
+                    "parsers",
+                    models.JSONField(
+                        default=dict, help_text="By surface, this version's parser names that the fix reaches."
+                    ),
+                ),
+                (
+                    "parsers_only",
+                    models.BooleanField(default=False, help_text="The fix changes nothing but those parsers."),
+                ),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="verdicts", to="tracker.fix"
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="verdicts", to="tracker.judgedversion"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="deployment",
+            constraint=models.UniqueConstraint(fields=("name", "environment"), name="one_deployment_per_environment"),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(fields=["deployment", "status"], name="tracker_fin_deploym_c48c79_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("lapses_on__isnull", False)), fields=["lapses_on"], name="findings_that_lapse"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(condition=models.Q(("plan__isnull", False)), fields=["plan"], name="findings_by_plan"),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("policy__isnull", False)), fields=["policy"], name="findings_by_policy"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("approval__isnull", False)), fields=["approval"], name="findings_by_approval"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="finding",
+            constraint=models.UniqueConstraint(fields=("fix", "deployment"), name="one_finding_per_fix_and_deployment"),
+        ),
+        migrations.AddConstraint(
+            model_name="savedview",
+            constraint=models.UniqueConstraint(fields=("user", "name"), name="one_view_per_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="release",
+            constraint=models.UniqueConstraint(fields=("source", "version"), name="one_release_per_version"),
+        ),
+        migrations.AddConstraint(
+            model_name="judgedversion",
+            constraint=models.UniqueConstraint(fields=("source", "text"), name="one_judgement_per_version"),
+        ),
+        migrations.AddConstraint(
+            model_name="commit",
+            constraint=models.UniqueConstraint(fields=("source", "sha"), name="one_commit_per_source"),
+        ),
+        migrations.AddConstraint(
+            model_name="verdict",
+            constraint=models.UniqueConstraint(fields=("fix", "version"), name="one_verdict_per_fix_and_version"),
+        ),
+    ]

@@ -1,0 +1,60 @@
+from django.db import models
+
+from tracker.models.fixes import Fix
+from tracker.models.sources import Source
+
+
+class Presence(models.TextChoices):
+    FIXED = "fixed", "fixed"
+    AFFECTED = "affected", "affected"
+    NOT_AFFECTED = "not_affected", "not affected"
+    UNKNOWN = "unknown", "unknown"
+
+
+EXPOSED = (Presence.AFFECTED, Presence.UNKNOWN)
+
+
+class Remedy(models.TextChoices):
+    UPGRADE = "upgrade", "upgrade"
+    AWAIT_RELEASE = "await_release", "await the release"
+    CHANGE_LINE = "change_line", "change line"
+    NONE_RELEASED = "none_released", "none released"
+
+
+class JudgedVersion(models.Model):
+    """A distinct version of one source. Creating the row asks a worker to judge it."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="versions")
+    text = models.CharField(max_length=200, help_text="As deployed or typed, such as 3.12.3-1ubuntu0.8.")
+    judged_at = models.DateTimeField(null=True, blank=True, help_text="Empty while pending.")
+    release = models.CharField(max_length=200, blank=True, help_text="The upstream release that it is judged as.")
+    line = models.CharField(max_length=50, blank=True)
+    support = models.CharField(max_length=20, default="unknown")
+    vendor_build = models.BooleanField(default=False, help_text="It may carry a distribution's own patches.")
+    problem = models.TextField(blank=True, help_text="Why it cannot be placed in the history.")
+    coverage_gap = models.TextField(blank=True, help_text="Which of its missing fixes the watched window leaves out.")
+    parsers = models.JSONField(default=dict, help_text="By surface, every parser name that its tree registers.")
+    candidate = models.BooleanField(default=False, help_text="A release that the upgrade planner offers.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "text"], name="one_judgement_per_version")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Verdict(models.Model):
+    fix = models.ForeignKey(Fix, models.PROTECT, related_name="verdicts")
+    version = models.ForeignKey(JudgedVersion, models.CASCADE, related_name="verdicts")
+    verdict = models.CharField(max_length=12, choices=Presence)
+    reason = models.TextField()
+    commit = models.CharField(max_length=64, blank=True, help_text="The commit that the verdict rests on.")
+    remedy = models.CharField(max_length=15, choices=Remedy, blank=True)
+    remedy_version = models.CharField(max_length=200, blank=True)
+    remedy_released_on = models.DateField(null=True, blank=True)
+    patch_applies = models.BooleanField(null=True, blank=True)
+    parsers = models.JSONField(default=dict, help_text="By surface, this version's parser names that the fix reaches.")
+    parsers_only = models.BooleanField(default=False, help_text="The fix changes nothing but those parsers.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["fix", "version"], name="one_verdict_per_fix_and_version")]
