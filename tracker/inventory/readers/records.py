@@ -1,0 +1,99 @@
+"""What an inventory file says, as plain values. Nothing here has met the database or a profile."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+GapKind = Literal["no-interpreter", "unknown-version", "no-components", "unreadable"]
+ContextValue = str | bool | list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    cause: str
+    row: int | None = None
+    """The row or line as an editor numbers it; in JSON and XML, the place in the list, from 1."""
+    sheet: str = ""
+
+    def __str__(self) -> str:
+        place = [f'sheet "{self.sheet}"'] if self.sheet else []
+        if self.row is not None:
+            place.append(f"row {self.row}")
+        where = ", ".join(place)
+        return f"{where[0].upper()}{where[1:]}: {self.cause}" if where else self.cause
+
+
+class InventoryError(Exception):
+    """The file is refused as a whole. `problems` holds every cause that was found."""
+
+    SHOWN = 50
+
+    def __init__(self, problems: str | Iterable[Problem]) -> None:
+        self.problems = (Problem(problems),) if isinstance(problems, str) else tuple(problems)
+        lines = [str(problem) for problem in self.problems[: self.SHOWN]]
+        if len(self.problems) > self.SHOWN:
+            lines.append(f"... and {len(self.problems) - self.SHOWN:,} more.")
+        super().__init__("\n".join(lines))
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    name: str
+    """As written, except that a CPython interpreter is always `cpython`."""
+    version: str
+    """As written; empty when the file gives none."""
+    purl: str = ""
+    ecosystem: str = ""
+    """A purl type such as `pypi`, `deb` or `docker`; empty when the file does not say."""
+    location: str = ""
+    row: int | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    name: str
+    source: str = ""
+    """Where the model comes from, as written."""
+    digest: str = ""
+    """The hash or full commit that pins the model; empty when it is not pinned."""
+    template_hash: str = ""
+    """The SHA-256 of the chat template, in hexadecimal."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Something that runs, or may run, and that the file leaves unknown."""
+
+    kind: GapKind
+    detail: str
+    component: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DeploymentRecord:
+    name: str = ""
+    """Empty when the file names none, as in an SBOM or a lock file."""
+    environment: str = ""
+    owner: str = ""
+    team: str = ""
+    group: str = ""
+    images: tuple[str, ...] = ()
+    """Image references as written, such as `vllm/vllm-openai:v0.10.0`."""
+    image_digests: tuple[str, ...] = ()
+    """Each is `sha256:` and 64 hexadecimal digits. A workload has one per container, and more during a roll-out."""
+    components: tuple[Component, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    context: dict[str, ContextValue] = field(default_factory=dict)
+    """Only what the file declares, not yet validated."""
+    gaps: tuple[Gap, ...] = ()
+    row: int | None = field(default=None, compare=False)
+    context_rows: dict[str, int] = field(default_factory=dict, compare=False)
+    """The row that declared each key of `context`, for errors about its value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    format: str
+    """`csv`, `xlsx`, `cyclonedx`, `spdx`, `requirements`, `uv-lock`, `poetry-lock`, `kubernetes` or `collector`."""
+    deployments: tuple[DeploymentRecord, ...]
+    warnings: tuple[Problem, ...] = ()

@@ -1,0 +1,7 @@
+"""Release notes: text in, entries out."""
+
+from tracker.upstreams.notes.blurb import is_fragment
+from tracker.upstreams.notes.formats import NoEntriesError, NotesError, read_notes
+from tracker.upstreams.notes.mentions import advisory_ids
+
+__all__ = ["NoEntriesError", "NotesError", "advisory_ids", "is_fragment", "read_notes"]
