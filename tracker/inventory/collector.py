@@ -1,0 +1,304 @@
+#!/usr/bin/env python3
+"""Reports what runs here to quietfix: the interpreter, watched packages, vLLM's parser flags and chat templates.
+
+This file stands alone and needs only Python 3.8 or later. Run it with the interpreter that runs the workload.
+Of a command line it keeps only the flags in VLLM_FLAGS, and it reports nothing from the environment.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import http.client
+import json
+import os
+import platform
+import re
+import struct
+import subprocess
+import sys
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import IO, Any
+
+REPORT_FORMAT = 1
+TOKEN_VARIABLE = "QUIETFIX_TOKEN"
+WATCHED_PACKAGES = ("jinja2", "llama-cpp-python", "pillow", "sglang", "torch", "transformers", "vllm")
+VLLM_FLAGS = ("model", "revision", "tool-call-parser", "reasoning-parser")
+
+# No colon, question mark or equals sign, so an address that carries credentials never passes.
+_PLAIN_VALUE = re.compile(r"[\w./][\w./+-]{0,199}", re.ASCII)
+_TEMPLATE_FILES = re.compile(r"(?:tokenizer_config|processor_config|chat_template)\.json|.*\.(?:jinja2?|gguf)")
+_MAX_TEMPLATE_BYTES = 64 * 2**20
+_GGUF_STRING, _GGUF_ARRAY = 8, 9
+_GGUF_WIDTHS = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
+
+
+class CollectorError(Exception):
+    """The report could not be made or delivered."""
+
+
+def collect(
+    deployment: str = "",
+    environment: str = "",
+    models: Sequence[Path] = (),
+    packages: Sequence[str] = (),
+    processes: Path = Path("/proc"),
+) -> dict[str, Any]:
+    problems: list[str] = []
+    return {
+        "quietfix_collector": REPORT_FORMAT,
+        "deployment": deployment,
+        "environment": environment,
+        "interpreter": _interpreter(),
+        "packages": _packages([*WATCHED_PACKAGES, *packages]),
+        "vllm_servers": list(_vllm_servers(processes, problems)),
+        "models": [model for folder in models for model in _models(folder, problems)],
+        "problems": problems,
+    }
+
+
+def _interpreter() -> dict[str, str]:
+    path = str(Path(sys.executable).resolve())
+    found = {"name": sys.implementation.name, "version": platform.python_version(), "path": path}
+    if path.startswith(("/usr/bin/", "/usr/libexec/")):
+        # A distribution's own version shows that the build may carry its patches.
+        queries = {
+            "deb": ["dpkg-query", "--show", "--showformat=${Version}", f"{Path(path).name}-minimal"],
+            "rpm": ["rpm", "--query", "--file", "--queryformat=%{VERSION}-%{RELEASE}", path],
+        }
+        for ecosystem, command in queries.items():
+            try:
+                version = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True).stdout
+            except (OSError, subprocess.SubprocessError):
+                continue
+            if version.strip():
+                return {**found, "version": version.strip(), "ecosystem": ecosystem}
+    return found
+
+
+def _packages(names: Iterable[str]) -> list[dict[str, str]]:
+    def canonical(name: str) -> str:
+        return re.sub(r"[-_.]+", "-", name).lower()
+
+    wanted = {canonical(name) for name in names}
+    found: dict[str, dict[str, str]] = {}
+    for package in metadata.distributions():
+        about = package.metadata
+        name = canonical(about["Name"]) if about and "Name" in about else ""
+        # The first on the path is the one that is imported.
+        if name in wanted and name not in found:
+            found[name] = {"name": name, "version": package.version or "", "path": str(package.locate_file(""))}
+    return [found[name] for name in sorted(found)]
+
+
+def vllm_arguments(words: Sequence[str]) -> list[str] | None:
+    """What follows the command that starts a vLLM server, or None where the words start none."""
+    for position, word in enumerate(words[:-1]):
+        following = words[position + 1]
+        if word.rpartition("/")[2] in ("vllm", "vllm.entrypoints.cli.main") and following == "serve":
+            return list(words[position + 2 :])
+        if word == "-m" and following.startswith("vllm.entrypoints.") and following.endswith("api_server"):
+            return list(words[position + 2 :])
+    return None
+
+
+def vllm_flags(arguments: Sequence[str]) -> dict[str, Any]:
+    """The allowed flags. `complete` says that no flag can hide in a file, a variable or an abbreviation."""
+    flags: dict[str, Any] = {"complete": not any("$" in word for word in arguments)}
+    if arguments and _PLAIN_VALUE.fullmatch(arguments[0]):
+        flags["model"] = arguments[0]
+    for position, word in enumerate(arguments):
+        if not word.startswith("--") or word == "--":
+            continue
+        name, equals, value = word[2:].partition("=")
+        name = name.replace("_", "-")
+        if not equals:
+            value = arguments[position + 1] if position + 1 < len(arguments) else ""
+        if name in VLLM_FLAGS and _PLAIN_VALUE.fullmatch(value):
+            flags[name] = value
+        elif any(known.startswith(name) for known in (*VLLM_FLAGS, "config")):
+            flags.pop(name, None)
+            flags["complete"] = False
+    return flags
+
+
+def _vllm_servers(processes: Path, problems: list[str]) -> Iterator[dict[str, Any]]:
+    for process in sorted(processes.glob("[0-9]*")):
+        try:
+            words = (process / "cmdline").read_bytes().decode(errors="replace").split("\0")
+        except OSError:
+            continue  # The process has ended, or is hidden from this user.
+        arguments = vllm_arguments(words)
+        if arguments is None:
+            continue
+        yield vllm_flags(arguments)
+        program = Path(words[0])
+        if program.is_absolute() and program.name.startswith("python") and not _is_this_python(program):
+            problems.append("A vLLM server runs under another Python than the collector. Collect with that one.")
+
+
+def _is_this_python(program: Path) -> bool:
+    # Virtual environments share one binary, and differ in the folder that links to it.
+    this = Path(sys.executable)
+    return (program.resolve(), program.parent.resolve()) == (this.resolve(), this.parent.resolve())
+
+
+def _models(root: Path, problems: list[str]) -> list[dict[str, Any]]:
+    if not root.is_dir():
+        raise CollectorError(f"{root} is not a folder.")
+    templates: dict[Path, dict[str, str]] = {}
+    for path in _template_files(root.resolve(), problems):
+        folder = path.parent.parent if path.parent.name == "additional_chat_templates" else path.parent
+        try:
+            hashes = {name: hashlib.sha256(text).hexdigest() for name, text in _templates(path)}
+        except (OSError, ValueError, LookupError, TypeError, RecursionError, struct.error) as error:
+            problems.append(f"The chat template in {path} could not be read ({type(error).__name__}).")
+        else:
+            templates.setdefault(folder, {}).update(hashes)
+    if not any(templates.values()):
+        problems.append(f"No chat template was found in {root}.")
+    return [{**_model_name(folder, root.resolve()), "templates": found} for folder, found in templates.items() if found]
+
+
+def _template_files(root: Path, problems: list[str]) -> Iterator[Path]:
+    def unlisted(error: OSError) -> None:
+        problems.append(f"The folder {error.filename} could not be listed.")
+
+    seen = set()
+    for parent, folders, files in os.walk(root, onerror=unlisted, followlinks=True):
+        # Mounted models are often links; hidden folders hold caches and Kubernetes' copies of a volume.
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() not in seen)
+        yield from (Path(parent, name) for name in sorted(files) if name[0] != "." and _TEMPLATE_FILES.fullmatch(name))
+
+
+def _model_name(folder: Path, root: Path) -> dict[str, str]:
+    cached = re.search(r"models--([^/]+)/snapshots/([0-9a-f]{40})(/.*)?$", folder.as_posix())
+    if cached:
+        return {"name": cached[1].replace("--", "/") + (cached[3] or ""), "revision": cached[2]}
+    return {"name": root.name if folder == root else folder.relative_to(root).as_posix()}
+
+
+def _templates(path: Path) -> Iterator[tuple[str, bytes]]:
+    if not path.is_file():
+        raise FileNotFoundError(path)
+    with path.open("rb") as file:
+        if path.suffix == ".gguf":
+            yield from ((f"{path.name}:{key}", text) for key, text in _gguf_templates(file))
+            return
+        content = file.read(_MAX_TEMPLATE_BYTES + 1)
+    if len(content) > _MAX_TEMPLATE_BYTES:
+        raise ValueError("too large")
+    if path.suffix != ".json":
+        yield path.name, content
+        return
+    declared = dict(json.loads(content)).get("chat_template") or {}
+    if isinstance(declared, str):
+        declared = {"default": declared}
+    elif isinstance(declared, list):
+        declared = {each["name"]: each["template"] for each in declared}
+    for name, text in dict(declared).items():
+        yield f"{path.name}:{name}", str(text).encode(errors="surrogatepass")
+
+
+def _gguf_templates(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
+    def number(layout: str) -> int:
+        return int(struct.unpack(layout, file.read(struct.calcsize(layout)))[0])
+
+    def string() -> bytes:
+        length = number("<Q")
+        if length > _MAX_TEMPLATE_BYTES:
+            raise ValueError("too large")
+        return file.read(length)
+
+    def skip(kind: int, count: int) -> None:
+        if kind in _GGUF_WIDTHS:
+            file.seek(_GGUF_WIDTHS[kind] * count, os.SEEK_CUR)
+            return
+        for _ in range(count):
+            if kind == _GGUF_ARRAY:
+                skip(number("<I"), number("<Q"))
+            else:
+                string()
+
+    if file.read(4) != b"GGUF" or number("<I") not in (2, 3):
+        raise ValueError("not GGUF")
+    number("<Q")  # The count of tensors.
+    for _ in range(number("<Q")):
+        key, kind = string().decode(errors="replace"), number("<I")
+        if kind == _GGUF_STRING and key.startswith("tokenizer.chat_template"):
+            yield key, string()
+        else:
+            skip(kind, 1)
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *args: Any, **kwargs: Any) -> None:
+        """Makes a redirect an error, since following it would hand the token to wherever it points."""
+
+
+def send(report: dict[str, Any], site: str, token: str, timeout: float = 120) -> None:
+    if not re.fullmatch(r"https?://[^\s/@?#]+(?:/[^\s?#]*)?", site):
+        raise CollectorError("--url must be quietfix's address, such as https://quietfix.example.com.")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise CollectorError(f"Set {TOKEN_VARIABLE} to an API token.")
+    query = urllib.parse.urlencode({"deployment": report["deployment"]})
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    address = f"{site.rstrip('/')}/api/v1/inventory/imports?{query}"
+    try:
+        request = urllib.request.Request(address, json.dumps(report).encode(), headers)
+        urllib.request.build_opener(_NoRedirects).open(request, timeout=timeout).close()
+    except urllib.error.HTTPError as error:
+        with error:
+            cause = (
+                "redirects are not followed" if error.code < 400 else ascii(error.read(500).decode(errors="replace"))
+            )
+        raise CollectorError(f"{site} answered HTTP {error.code}: {cause.replace(token, '...')}") from None
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise CollectorError(f"{site} could not be reached: {error}") from None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--deployment", default="", metavar="NAME", help="the deployment that this host or container belongs to")
+    add("--environment", default="", metavar="NAME", help="such as production")
+    add("--models", action="append", default=[], type=Path, metavar="FOLDER", help="hash the chat templates in it")
+    add("--package", action="append", default=[], metavar="NAME", help="report this package too")
+    add("--out", type=Path, metavar="FILE", help="write the report here (default: standard output)")
+    add("--url", default="", help=f"send the report to quietfix at this address, with the token in {TOKEN_VARIABLE}")
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.url and not options.deployment:
+        print("--url needs --deployment.", file=sys.stderr)
+        return 2
+    try:
+        report = collect(options.deployment, options.environment, options.models, options.package)
+        for problem in report["problems"]:
+            print(f"Warning: {problem}", file=sys.stderr)
+        if options.out:
+            options.out.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+        if options.url:
+            send(report, options.url, os.environ.get(TOKEN_VARIABLE, "").strip())
+            print(f"Reported {options.deployment} to {options.url}.", file=sys.stderr)
+        elif not options.out:
+            print(json.dumps(report, indent=2))
+    except (CollectorError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
+    return run(parser.parse_args(argv))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

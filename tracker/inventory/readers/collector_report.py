@@ -1,0 +1,59 @@
+"""The report that `quietfix collect` writes."""
+
+import re
+
+from tracker.inventory.collector import REPORT_FORMAT
+from tracker.inventory.readers.documents import Fields, object_of, objects_of, text_of, texts_of
+from tracker.inventory.readers.draft import Draft, Reading, combined_hash
+from tracker.inventory.readers.interpreters import CPYTHON
+from tracker.inventory.readers.records import Artifact, Component, Gap, InventoryError
+from tracker.inventory.readers.text import tidy
+from tracker.inventory.readers.vllm_servers import describe_servers
+
+
+def read_report(report: Fields, reading: Reading) -> Draft:
+    if text_of(report, "quietfix_collector") != str(REPORT_FORMAT):
+        raise InventoryError("The report comes from another version of the collector. Use the one of this quietfix.")
+    draft = Draft(name=text_of(report, "deployment"), environment=text_of(report, "environment"))
+    with reading.at(None):
+        draft.components.append(_interpreter(object_of(report, "interpreter")))
+    for row, package in enumerate(objects_of(report, "packages"), 1):
+        with reading.at(row):
+            # The interpreter is known, so the path that would tie a package to it is left out.
+            draft.components.append(Component(_name(package), text_of(package, "version"), ecosystem="pypi", row=row))
+    describe_servers(draft, objects_of(report, "vllm_servers"))
+    draft.artifacts = _with_templates(draft.artifacts, [_model(each) for each in objects_of(report, "models")])
+    draft.gaps += [Gap("unreadable", tidy(problem)) for problem in texts_of(report, "problems")]
+    return draft
+
+
+def _name(fields: Fields) -> str:
+    if not (name := text_of(fields, "name")):
+        raise InventoryError("The report has an interpreter, package or model with no name.")
+    return name
+
+
+def _interpreter(fields: Fields) -> Component:
+    name, version, ecosystem = _name(fields), text_of(fields, "version"), text_of(fields, "ecosystem")
+    if name == CPYTHON and ecosystem == "deb":
+        name = "python" + ".".join(version.rpartition(":")[2].split(".")[:2])
+    return Component(name, version, ecosystem=ecosystem or "generic", location=text_of(fields, "path"))
+
+
+def _model(fields: Fields) -> Artifact:
+    templates = object_of(fields, "templates")
+    hashes = [text_of(templates, name) for name in templates]
+    if not all(re.fullmatch("[0-9a-f]{64}", each) for each in hashes):
+        raise InventoryError("The report has a template hash that is not a SHA-256.")
+    return Artifact(_name(fields), digest=text_of(fields, "revision"), template_hash=combined_hash(hashes))
+
+
+def _with_templates(served: list[Artifact], on_disk: list[Artifact]) -> list[Artifact]:
+    """A server names its model by a path, where the folder's scan names it by the path's end."""
+    names = {model.name for model in on_disk}
+
+    def was_scanned(path: str) -> bool:
+        parts = path.rstrip("/").rsplit("/", 3)
+        return any("/".join(parts[start:]) in names for start in range(len(parts)))
+
+    return on_disk + [model for model in served if not was_scanned(model.name)]

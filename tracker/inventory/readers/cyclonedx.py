@@ -1,0 +1,83 @@
+"""CycloneDX. The XML form is first given the shape of the JSON form."""
+
+from collections.abc import Iterator
+
+from tracker.inventory.readers import limits, sbom
+from tracker.inventory.readers.documents import Fields, object_of, objects_of, text_of
+from tracker.inventory.readers.draft import Draft, Reading
+from tracker.inventory.readers.records import Artifact, Component
+
+_NOT_PACKAGES = frozenset({"file", "operating-system", "data", "device", "cryptographic-asset"})
+_LOCATIONS = ("syft:location:0:path", "aquasecurity:trivy:FilePath", "SrcFile")
+_USED_PROPERTIES = (*_LOCATIONS, "syft:package:type", "aquasecurity:trivy:Class", "aquasecurity:trivy:RepoDigest")
+_SYFT_ECOSYSTEMS = {"python": "pypi", "binary": "generic"}
+
+
+def read_cyclonedx(document: Fields, reading: Reading) -> Draft:
+    """Leaves out `formulation`, `pedigree` and `metadata.tools`: they tell of the build, not of what runs."""
+    draft = Draft()
+    subject = object_of(document, "metadata", "component")
+    listed = [*_flattened(document), *_flattened(subject)]
+    limits.check_count(len(listed))
+    for row, fields in enumerate(listed, 1):
+        with reading.at(row):
+            _add(draft, fields, row)
+    if text_of(subject, "type") == "container":
+        properties = _properties(subject)
+        holders = [properties.get("aquasecurity:trivy:RepoDigest", ""), text_of(subject, "purl")]
+        sbom.describe_image(draft, text_of(subject, "name"), text_of(subject, "version"), holders)
+    elif draft.components and text_of(subject, "version") and _is_package(subject):
+        _add(draft, subject, None)
+    return draft
+
+
+def _is_package(subject: Fields) -> bool:
+    return bool(text_of(subject, "purl")) or text_of(subject, "type") in ("application", "library", "framework")
+
+
+def _flattened(parent: Fields, depth: int = 0) -> Iterator[Fields]:
+    limits.check_depth(depth)
+    for fields in objects_of(parent, "components"):
+        yield fields
+        if "components" in fields:
+            yield from _flattened(fields, depth + 1)
+
+
+def _add(draft: Draft, fields: Fields, row: int | None) -> None:
+    kind = text_of(fields, "type").lower()
+    if kind in _NOT_PACKAGES and not text_of(fields, "purl"):
+        return
+    component = _component(fields, row)
+    if kind == "machine-learning-model":
+        hashes = {text_of(each, "alg"): text_of(each, "content") for each in objects_of(fields, "hashes")}
+        draft.artifacts.append(Artifact(component.name, digest=hashes.get("SHA-256", "").lower()))
+    # Trivy lists each lock file as an application with no version.
+    elif "aquasecurity:trivy:Class" not in _properties(fields):
+        draft.components.append(component)
+
+
+def _component(fields: Fields, row: int | None) -> Component:
+    properties = _properties(fields)
+    name, group = text_of(fields, "name"), text_of(fields, "group")
+    purl = text_of(fields, "purl")
+    locations = [properties.get(key, "") for key in _LOCATIONS]
+    locations += [text_of(each, "location") for each in objects_of(object_of(fields, "evidence"), "occurrences")]
+    syft_type = properties.get("syft:package:type", "")
+    # `@types/redis` is not Redis; but a vendor in `group` is no part of a Python or system package's name.
+    is_scoped = group and name and purl.startswith(("pkg:npm/", "pkg:composer/", "pkg:golang/"))
+    return sbom.package(
+        f"{group}/{name}" if is_scoped else name,
+        text_of(fields, "version"),
+        purl,
+        row=row,
+        location=next(filter(None, locations), ""),
+        ecosystem=_SYFT_ECOSYSTEMS.get(syft_type, syft_type),
+    )
+
+
+def _properties(fields: Fields) -> dict[str, str]:
+    return {
+        each["name"]: text_of(each, "value")
+        for each in objects_of(fields, "properties")
+        if each.get("name") in _USED_PROPERTIES
+    }

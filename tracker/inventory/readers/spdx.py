@@ -1,0 +1,82 @@
+"""SPDX 2, as JSON or tag-value. The latter is first given the shape of the former."""
+
+import re
+from collections.abc import Iterator
+
+from tracker.inventory.readers import limits, sbom
+from tracker.inventory.readers.documents import Fields, objects_of, text_of
+from tracker.inventory.readers.draft import Draft, Reading
+from tracker.inventory.readers.records import InventoryError, Problem
+from tracker.inventory.readers.text import quoted
+
+_TAG = re.compile(r"([A-Za-z][A-Za-z0-9-]*) ?:(.*)")
+_PACKAGE_TAGS = {
+    "packageversion": "versionInfo",
+    "packagesourceinfo": "sourceInfo",
+    "primarypackagepurpose": "primaryPackagePurpose",
+}
+_NOT_PACKAGES = frozenset({"FILE", "OPERATING-SYSTEM", "OPERATING_SYSTEM", "DEVICE"})
+_SYFT_LOCATION = re.compile(r"acquired package info from [^:]*: ([^,]+)")
+
+
+def read_spdx(document: Fields, reading: Reading) -> Draft:
+    draft = Draft()
+    packages = objects_of(document, "packages")
+    limits.check_count(len(packages))
+    images = []
+    for place, fields in enumerate(packages, 1):
+        row = fields["line"] if isinstance(fields.get("line"), int) else place
+        with reading.at(row):
+            name, version, purl = text_of(fields, "name"), text_of(fields, "versionInfo"), _purl(fields)
+            purpose = text_of(fields, "primaryPackagePurpose").upper()
+            if purpose == "CONTAINER":
+                images.append((name, version, [purl]))
+            elif purl or not _only_holds_packages(purpose, version):
+                location = _SYFT_LOCATION.match(text_of(fields, "sourceInfo"))
+                draft.components.append(
+                    sbom.package(name, version, purl, row=row, location=location[1] if location else "")
+                )
+    if len(images) == 1:
+        sbom.describe_image(draft, *images[0])
+    return draft
+
+
+def _only_holds_packages(purpose: str, version: str) -> bool:
+    """Scanners list the scanned folder, the distribution and each lock file as packages too."""
+    return purpose in _NOT_PACKAGES or (purpose in ("SOURCE", "APPLICATION") and not version)
+
+
+def _purl(fields: Fields) -> str:
+    locators = (text_of(reference, "referenceLocator") for reference in objects_of(fields, "externalRefs"))
+    return next((locator for locator in locators if locator.startswith("pkg:")), "")
+
+
+def load_tag_value(text: str, reading: Reading) -> Fields:
+    packages: list[Fields] = []
+    for line, tag, value in _tags(text, reading):
+        if tag == "packagename":
+            packages.append({"name": value, "line": line, "externalRefs": []})
+            limits.check_count(len(packages))
+        elif tag in _PACKAGE_TAGS and (not packages or _PACKAGE_TAGS[tag] in packages[-1]):
+            reading.errors.append(Problem("This line belongs to no package: a PackageName line is missing.", line))
+        elif tag in _PACKAGE_TAGS:
+            packages[-1][_PACKAGE_TAGS[tag]] = value
+        elif tag == "externalref" and packages and value:
+            packages[-1]["externalRefs"].append({"referenceLocator": value.split()[-1]})
+    return {"packages": packages}
+
+
+def _tags(text: str, reading: Reading) -> Iterator[tuple[int, str, str]]:
+    lines = enumerate(text.split("\n"), 1)
+    for number, line in lines:
+        # Generators let the prose of a description or copyright spill over lines, so only damage to ours counts.
+        if not (match := _TAG.match(line.strip())):
+            if re.match(r"\s*Package(?:Name|Version)\b", line):
+                reading.errors.append(Problem(f"{quoted(line)} lacks the colon after its tag.", number))
+            continue
+        parts = [match[2].strip()]
+        while parts[0].startswith("<text>") and "</text>" not in parts[-1]:
+            if (following := next(lines, None)) is None:
+                raise InventoryError([Problem("This <text> is never closed; the file may be cut short.", number)])
+            parts.append(following[1])
+        yield number, match[1].lower(), " ".join(parts).removeprefix("<text>").partition("</text>")[0].strip()
