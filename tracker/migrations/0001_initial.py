@@ -189,6 +189,10 @@ class Migration(migrations.Migration):
                 ("sealed_credentials", models.TextField(blank=True)),
                 ("since", models.DateField(blank=True, null=True)),
                 ("branches", models.JSONField(blank=True, default=list)),
+                (
+                    "rolling",
+                    models.BooleanField(default=False, help_text="From its profile: any later release is an upgrade."),
+                ),
                 ("paused", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("next_sync_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -386,7 +390,7 @@ class Migration(migrations.Migration):
                 (
                     "version",
                     models.TextField(
-                        help_text="The exposed versions, or the last that were, joined by a comma and a space."
+                        help_text="The versions that the verdict is about, joined by a comma and a space."
                     ),
                 ),
                 (
@@ -630,35 +634,6 @@ class Migration(migrations.Migration):
                 "ordering": ["at", "pk"],
             },
         ),
-        migrations.CreateModel(
-            name="CarriedPatch",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("withdrawn_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "decision",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="carried_patches",
-                        to="tracker.decision",
-                    ),
-                ),
-                (
-                    "deployment",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="carried_patches",
-                        to="tracker.deployment",
-                    ),
-                ),
-                (
-                    "fix",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="carried_patches", to="tracker.fix"
-                    ),
-                ),
-            ],
-        ),
         migrations.AddField(
             model_name="deployment",
             name="group",
@@ -868,7 +843,7 @@ class Migration(migrations.Migration):
                 (
                     "version",
                     models.TextField(
-                        help_text="The exposed versions, or the last that were, joined by a comma and a space."
+                        help_text="The versions that the verdict is about, joined by a comma and a space."
                     ),
                 ),
                 (
@@ -1206,7 +1181,7 @@ class Migration(migrations.Migration):
                 (
                     "version",
                     models.TextField(
-                        help_text="The exposed versions, or the last that were, joined by a comma and a space."
+                        help_text="The versions that the verdict is about, joined by a comma and a space."
                     ),
                 ),
                 (

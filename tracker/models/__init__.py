@@ -2,10 +2,10 @@
 
 from tracker.models.alerts import Event
 from tracker.models.decisions import Approval, Comment, Decision, Plan, Policy
-from tracker.models.findings import Finding, FindingChange, Priority, Status, Tally
+from tracker.models.findings import Finding, FindingChange, Priority, Status, Tally, Verification
 from tracker.models.fixes import Commit, Fix, FixClass
 from tracker.models.installation import Installation, Lease
-from tracker.models.inventory import CarriedPatch, Component, Deployment, Group, Import
+from tracker.models.inventory import Component, Deployment, Group, Import
 from tracker.models.ledger import LedgerEntry, LedgerHead
 from tracker.models.people import ApiToken, Role, SavedView, User
 from tracker.models.sources import Release, Source, SyncRun
@@ -14,7 +14,6 @@ from tracker.models.verdicts import JudgedVersion, Presence, Remedy, Verdict
 __all__ = [
     "ApiToken",
     "Approval",
-    "CarriedPatch",
     "Comment",
     "Commit",
     "Component",
@@ -46,4 +45,5 @@ __all__ = [
     "Tally",
     "User",
     "Verdict",
+    "Verification",
 ]

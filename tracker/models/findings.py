@@ -32,6 +32,10 @@ class Verification(models.TextChoices):
     UNVERIFIED = "unverified", "unverified: the inventory still shows an exposed version"
 
 
+LIVE = ~models.Q(status=Status.CLOSED) & ~models.Q(verification=Verification.VERIFIED)
+"""Findings or tallies whose deployment still runs an exposed version, whatever was decided."""
+
+
 class Counted(models.Model):
     """The part of a finding's standing by which findings are tallied."""
 
@@ -40,7 +44,7 @@ class Counted(models.Model):
     provisional = models.BooleanField(default=False, help_text="Ranked without the context that would settle it.")
     not_in_use = models.BooleanField(default=False)
     baseline = models.BooleanField(default=False)
-    version = models.TextField(help_text="The exposed versions, or the last that were, joined by a comma and a space.")
+    version = models.TextField(help_text="The versions that the verdict is about, joined by a comma and a space.")
     verdict = models.CharField(max_length=12, choices=Presence)
     verification = models.CharField(max_length=10, choices=Verification, blank=True)
     remedy = models.CharField(max_length=15, choices=Remedy, blank=True)

@@ -2,7 +2,6 @@ from django.db import models
 from django.utils import timezone
 
 from tracker.models.context import TrustContext
-from tracker.models.fixes import Fix
 from tracker.models.verdicts import JudgedVersion
 
 
@@ -68,12 +67,3 @@ class Component(models.Model):
     started_by = models.ForeignKey(Import, models.PROTECT, null=True, blank=True, related_name="started")
     ended_at = models.DateTimeField(null=True, blank=True)
     ended_by = models.ForeignKey(Import, models.PROTECT, null=True, blank=True, related_name="ended")
-
-
-class CarriedPatch(models.Model):
-    """Somebody's word that a deployment applies a fix itself. Attested, never verified."""
-
-    deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="carried_patches")
-    fix = models.ForeignKey(Fix, models.PROTECT, related_name="carried_patches")
-    decision = models.ForeignKey("tracker.Decision", models.PROTECT, related_name="carried_patches")
-    withdrawn_at = models.DateTimeField(null=True, blank=True)

@@ -9,6 +9,7 @@ class Source(models.Model):
     sealed_credentials = models.TextField(blank=True)
     since = models.DateField(null=True, blank=True)
     branches = models.JSONField(default=list, blank=True)
+    rolling = models.BooleanField(default=False, help_text="From its profile: any later release is an upgrade.")
     paused = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
