@@ -1,28 +1,39 @@
 """The classifier's public face."""
 
-import re
+import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 
-from tracker.detection.assessment import Assessment, FixClass, Impact, Reason
+from tracker.detection import scope
+from tracker.detection.assessment import Assessment, Limit
+from tracker.detection.decision import Decision, decide
+from tracker.detection.explain import reasons_for
+from tracker.detection.model import Model, load_model
+from tracker.detection.observe import files_by_role, fragments_of, observe_commit, observe_note
 from tracker.detection.paths import role_of
+from tracker.detection.signals import DATA, Observations
 from tracker.upstreams.changes import Commit, NoteEntry
-from tracker.upstreams.globs import matches
-from tracker.upstreams.profile import Profile
+from tracker.upstreams.profile import BUILT_IN, Profile
 
-CLASSIFIER_VERSION = "keywords-1"
 
-_RULES: tuple[tuple[str, FixClass, Impact, bool], ...] = (
-    (r"use.after.free|overflow|out.of.bounds|double.free|segfault", "memory-safety", "memory-corruption", True),
-    (r"\beval\b", "parser", "code-execution", True),
-    (r"crash", "memory-safety", "crash", True),
-    (r"fix.{0,80}pars|pars.{0,80}fix", "parser", "misparse", False),
-    (r"security|CVE-\d|traversal|injection", "other-security", "bypass", True),
-)
+def _fingerprint() -> str:
+    digest = hashlib.sha256()
+    for path in [*sorted(Path(__file__).parent.glob("*.py")), *sorted(DATA.iterdir()), *sorted(BUILT_IN.iterdir())]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+CLASSIFIER_VERSION = _fingerprint()
+"""Changes with the signals, the weights and the built-in profiles."""
+
+_COMMITS = load_model(DATA / "commits.json")
+_NOTES = load_model(DATA / "notes.json")
+_NOTHING_SHIPPED = Assessment(0.0, False, False, "none", "", False)
 
 
 def needs_diff(path: str, profile: Profile) -> bool:
     """Whether the classifier reads this file's hunks."""
-    return role_of(path, profile) != "other"
+    return role_of(path, profile) in ("shipped", "test", "note")
 
 
 def can_matter(paths: Iterable[str], profile: Profile) -> bool:
@@ -31,20 +42,43 @@ def can_matter(paths: Iterable[str], profile: Profile) -> bool:
 
 
 def classify_commit(commit: Commit, profile: Profile) -> Assessment:
-    paths = [file.path for file in commit.files]
-    if (paths and not can_matter(paths, profile)) or commit.subject.startswith("Revert"):
-        return Assessment(0.0, False, False, "none", "", False)
-    surfaces = tuple(name for name, globs in profile.surfaces.items() if any(matches(path, globs) for path in paths))
-    return _assess(commit.subject, surfaces)
+    if not commit.files:
+        # A merge is judged through its commits. Any other commit whose files are unknown has its subject to go by.
+        return (
+            _NOTHING_SHIPPED
+            if len(commit.parents) > 1
+            else _classify_text(NoteEntry(commit.subject), profile, "The message")
+        )
+    files = files_by_role(commit, profile)
+    if not files["shipped"] and not files["dependency"]:
+        return _NOTHING_SHIPPED
+    seen = observe_commit(commit, files, profile)
+    decision = decide(seen.features, _COMMITS)
+    if decision.fix_class == "none":
+        return Assessment(*decision)
+    paths = [file.path for file in files["shipped"]]
+    headline = "\n".join([commit.subject, *(fragment.text for fragment in fragments_of(files["note"]))])
+    surfaces = scope.commit_surfaces(paths, headline, seen, profile)
+    return _explained(
+        decision, surfaces, scope.commit_limits(paths, headline, decision.fix_class, profile), seen, _COMMITS
+    )
 
 
 def classify_note(entry: NoteEntry, profile: Profile) -> Assessment:
-    return _assess(entry.text, (profile.default_surface,) if profile.default_surface else ())
+    return _classify_text(entry, profile, "The note")
 
 
-def _assess(text: str, surfaces: tuple[str, ...]) -> Assessment:
-    for pattern, fix_class, impact, serious in _RULES:
-        if found := re.search(pattern, text, re.IGNORECASE):
-            reasons = (Reason("The wording points to a relevant fix.", found[0]),)
-            return Assessment(0.7, True, False, fix_class, impact, serious, surfaces, (), reasons)
-    return Assessment(0.02, False, False, "none", "", False)
+def _classify_text(entry: NoteEntry, profile: Profile, speaker: str) -> Assessment:
+    seen = observe_note(entry, speaker)
+    decision = decide(seen.features, _NOTES)
+    if decision.fix_class == "none":
+        return Assessment(*decision)
+    surfaces = scope.note_surfaces(entry.text, entry.section, profile)
+    limits = scope.note_limits(entry.text, entry.section, decision.fix_class, profile)
+    return _explained(decision, surfaces, limits, seen, _NOTES)
+
+
+def _explained(
+    decision: Decision, surfaces: tuple[str, ...], limits: tuple[Limit, ...], seen: Observations, model: Model
+) -> Assessment:
+    return Assessment(*decision, surfaces, limits, reasons_for(seen, model.relevance))

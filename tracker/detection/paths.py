@@ -41,10 +41,19 @@ _NOT_SHIPPED = re.compile(
     r"|(?:^|/)(?:setup|noxfile|selftest|build_config)\.\w+$|\.pyi$",
     re.IGNORECASE,
 )
+# Whatever is not known to be something else may be code, in a language that we do not know.
+_NOT_CODE = re.compile(
+    r"(?:^|/)(?:[^./]*|\.[^/]*|(?:docker|make)file[^/]*)$|\.(?:md|mdx|rst|txt|adoc|tex|of|pod|man|\d|html?|css|json\w?|ya?ml|toml"
+    r"|cfg|conf|ini|lock|sum|csv|xml|svg|png|jpe?g|gif|ico|webp|pdf|ttf|zip|gz|whl|bin|dat|in|ac|am|m4|mk|mak|cmake|bazel"
+    r"|bzl|gn|gyp|build|rake|gemspec|gembox|sh|bat|cmd|ps1|props|targets|\w*proj|filters|sln|def|rc|wxs|iss|plist|po|pot|snap"
+    r"|pem|supp|spec|patch|diff|cff|tcl|nix)$",
+    re.IGNORECASE,
+)
+_GENERATED = re.compile(r"\.(?:tab\.[ch]|pb\.(?:go|cc|h)|min\.js|gen\.\w+|inc\.h)$|_pb2\.py$")
 
 
 def language_of(path: str) -> str:
-    """Empty for a file that holds no code."""
+    """Empty for a file that is not known to hold code."""
     return _LANGUAGE_OF.get(path.rpartition(".")[2].lower(), "")
 
 
@@ -60,8 +69,8 @@ def _role(path: str, shipped: tuple[str, ...], not_shipped: tuple[str, ...], not
         return "note"
     if _TEST.search(path):
         return "test"
-    if _NOT_SHIPPED.search(path) or matches(path, not_shipped):
+    if _NOT_SHIPPED.search(path) or _GENERATED.search(path) or matches(path, not_shipped):
         return "other"
     if _DEPENDENCY.search(path):
         return "dependency"
-    return "shipped" if language_of(path) else "other"
+    return "other" if _NOT_CODE.search(path) and not language_of(path) else "shipped"

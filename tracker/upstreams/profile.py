@@ -73,6 +73,8 @@ class Profile:
     """Globs of code that users do run, though its path looks like a test, a document or a tool."""
     surfaces: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Globs by surface. A file belongs to every surface that it matches."""
+    surface_words: dict[str, str] = field(default_factory=dict)
+    """Regular expressions by surface, sought in a note written as `section: text`."""
     default_surface: str = ""
     """The surface of a fix that nothing else places."""
     limits: tuple[LimitRule, ...] = ()
@@ -227,8 +229,10 @@ def _lines(value: Any, key: str) -> dict[str, LineSupport]:
     return lines
 
 
-def _surfaces(value: Any, key: str) -> dict[str, tuple[str, ...]]:
-    return {_plain_name(name, key): _globs(globs, f"{key}.{name}") for name, globs in _mapping(value, key).items()}
+def _by_surface(read_item: Reader) -> Reader:
+    return lambda value, key: {
+        _plain_name(name, key): read_item(item, f"{key}.{name}") for name, item in _mapping(value, key).items()
+    }
 
 
 def _limit(value: Any, key: str) -> LimitRule:
@@ -262,7 +266,8 @@ _PROFILE_KEYS: dict[str, Reader] = {
     "github_releases": _flag,
     "not_shipped": _globs,
     "shipped": _globs,
-    "surfaces": _surfaces,
+    "surfaces": _by_surface(_globs),
+    "surface_words": _by_surface(_regex),
     "default_surface": _plain_name,
     "limits": _list_of(_limit),
 }

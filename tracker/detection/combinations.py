@@ -1,0 +1,143 @@
+"""Signals that mean something only together: a crash in C is not a crash in a settings dialog."""
+
+from functools import lru_cache
+
+from tracker.detection.signals import Observations
+
+
+def _named(source: str, names: str) -> frozenset[str]:
+    return frozenset(f"{prefix}:{name}" for prefix in source.split() for name in names.split())
+
+
+_MEMORY_FAULTS = (
+    "use-after-free out-of-bounds type-confusion uninitialised integer-overflow null-dereference segfault "
+    "stack-exhaustion"
+)
+_ATTACKS = "code-execution access-control secret denial-of-service security advisory"
+
+# A group is present when any of its members is. Later groups may build on earlier ones.
+GROUPS: dict[str, frozenset[str]] = {
+    "memory-fault": _named("says", _MEMORY_FAULTS),
+    "memory-fault-mentioned": _named("mentions", _MEMORY_FAULTS),
+    "memory-fault-remarked": _named("comment test", f"{_MEMORY_FAULTS} crash overflow reentrancy"),
+    "memory-hint": _named("says", "crash overflow undefined-behaviour data-race reference-count failed-assertion"),
+    "attack": _named("says", _ATTACKS) | {"section:security"},
+    "attack-mentioned": _named("mentions", _ATTACKS),
+    "attack-remarked": _named("comment test", _ATTACKS),
+    "failure": _named("says", "crash panic endless-loop hang"),
+    "failure-mentioned": _named("mentions", "crash panic endless-loop"),
+    "alarm": _named("any", "memory-fault memory-hint attack") | _named("says", "panic endless-loop"),
+    "fix": frozenset(("says:fix", "tag:fix", "opens:fix", "section:fix")),
+    "repair": _named("opens", "prevent check handle")
+    | _named("says", "correction prevention validation")
+    | {"any:fix"},
+    "other-purpose": _named("says", "feature refactoring speed text-only")
+    | _named("opens", "add rework improve document"),
+    "native": _named("language", "c cuda triton"),
+    "compiled": _named("language", "go rust"),
+    "model-output-code": _named("surface", "tool-call-parser reasoning-parser structured-output template"),
+    "format-code": _named("surface", "data-format source-parser archive model-file multimodal"),
+    "input-topic": _named("says", "parsing model-output data-format"),
+    "input-code": _named("any", "model-output-code format-code") | {"function:reads-input"},
+    "memory-guard": _named(
+        "diff",
+        "null-check bounds-check overflow-check type-check reference-held release-moved index-widened kernel-masked",
+    ),
+    "input-guard": _named(
+        "diff", "length-check limit-added input-refused bad-input-named exception-caught zero-check recursion-guard"
+    ),
+    "hard-to-reach": _named("says", "allocation-failure special-build lifecycle data-race operator-side"),
+}
+
+# Each combination needs all of its parts (`!` marks one that must be absent), and has a prior weight.
+COMBINATIONS: dict[str, float] = {
+    "any:memory-fault + any:native": 0.5,
+    "any:memory-fault + any:repair": 0.5,
+    "any:memory-fault + any:memory-hint": -1.5,
+    "any:memory-fault + any:attack": -1.5,
+    "any:memory-fault-mentioned + any:native + !lines:over-80": 0.7,
+    "any:memory-fault-remarked + any:native + !lines:over-80": 0.5,
+    "any:memory-hint + any:native": 1.0,
+    "any:memory-hint + language:python + !any:native": -1.0,
+    "any:memory-hint + says:operator-side": -0.5,
+    "any:memory-hint + any:repair": 0.3,
+    "any:memory-guard + any:native + any:repair + !lines:over-30": 0.7,
+    "any:memory-guard + any:native + !lines:over-12": 0.4,
+    "any:memory-guard + says:leak": -0.5,
+    "any:native + any:fix + !lines:over-30": 0.3,
+    "any:native + says:validation": 0.4,
+    "any:native + says:bounds": 0.5,
+    "any:native + says:reentrancy": 0.5,
+    "any:native + says:allocation-failure": 0.7,
+    "any:native + any:failure-mentioned": 0.7,
+    "says:allocation-failure + any:repair + !says:leak": 0.3,
+    "says:data-race + says:special-build": 1.0,
+    "says:crash + says:reentrancy": 0.5,
+    "says:leak + !any:alarm": -1.0,
+    "says:test-or-build + any:alarm": 0.0,
+    "any:other-purpose + !any:fix + !any:alarm": -0.7,
+    "any:other-purpose + any:alarm": 0.5,
+    "any:model-output-code + any:fix": 1.0,
+    "any:model-output-code + any:repair + !any:other-purpose": 0.5,
+    "any:model-output-code + says:model-output + any:repair": 0.5,
+    "any:format-code + any:fix": 0.4,
+    "any:format-code + any:repair + !any:other-purpose": 0.4,
+    "files:mostly-parsers + any:repair": 0.5,
+    "function:reads-input + any:format-code + any:repair": 0.5,
+    "says:model-output + any:fix": 0.7,
+    "says:model-output + says:parsing + any:repair": 0.5,
+    "says:parsing + any:fix": 0.5,
+    "says:data-format + says:parsing + any:repair": 0.5,
+    "says:data-format + says:reading + any:repair": 0.4,
+    "says:media + says:reading + any:repair": 0.4,
+    "any:input-topic + says:odd-input + any:repair": 0.5,
+    "any:input-topic + says:validation": 0.4,
+    "any:input-topic + any:failure": 0.5,
+    "any:input-code + says:odd-input": 0.5,
+    "any:input-code + any:failure": 0.7,
+    "any:input-code + any:input-guard + !lines:over-30": 0.7,
+    "any:input-code + test:sample + any:repair": 0.5,
+    "any:input-code + says:limit": 0.7,
+    "any:input-guard + says:validation": 0.3,
+    "any:compiled + says:panic": 0.7,
+    "says:request + any:failure": 0.7,
+    "says:request + says:validation": 0.5,
+    "says:request + says:limit": 0.7,
+    "says:media + any:failure": 0.5,
+    "says:trust + any:repair": 0.4,
+    "surface:network + any:input-guard + any:repair": 0.4,
+    "surface:kernel + any:fix + any:memory-guard": 0.7,
+    "diff:eval-removed + any:input-code": 1.5,
+    "diff:eval-removed + diff:safe-load-added": 1.5,
+    "diff:eval-removed + lines:over-80": -2.0,
+    "diff:unsafe-load-removed + !lines:over-30": 1.0,
+    "diff:memory-zeroed + diff:empty-buffer-removed": 1.0,
+}
+
+
+def _parts(combination: str) -> tuple[frozenset[str], frozenset[str]]:
+    parts = combination.split(" + ")
+    return frozenset(p for p in parts if p[0] != "!"), frozenset(p[1:] for p in parts if p[0] == "!")
+
+
+_PARTS = {combination: _parts(combination) for combination in COMBINATIONS}
+
+
+def combine(seen: Observations) -> None:
+    features = seen.features
+    for name, members in GROUPS.items():
+        if not features.isdisjoint(members):
+            features.add(f"any:{name}")
+    features.update(
+        [name for name, (needed, barred) in _PARTS.items() if needed <= features and features.isdisjoint(barred)]
+    )
+
+
+@lru_cache(maxsize=4096)
+def members_of(feature: str) -> frozenset[str]:
+    """The plain signals that can stand behind a feature."""
+    if feature in _PARTS:
+        return frozenset().union(*map(members_of, _PARTS[feature][0]))
+    if feature.startswith("any:"):
+        return frozenset().union(*map(members_of, GROUPS[feature.removeprefix("any:")]))
+    return frozenset((feature,))

@@ -1,0 +1,125 @@
+"""Gathers every signal of one commit or note."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tracker.detection import diffs, prose
+from tracker.detection.areas import PARSING_AREAS, is_operator_side, reads_input
+from tracker.detection.assessment import Reason
+from tracker.detection.combinations import combine
+from tracker.detection.paths import Role, language_of, role_of
+from tracker.detection.scope import surfaces_of_path
+from tracker.detection.signals import Observations
+from tracker.upstreams.changes import Commit, FileChange, NoteEntry
+from tracker.upstreams.profile import Profile
+
+MAX_FILES = 60
+MAX_NOTES = 3
+"""A commit that adds more notes than this collects them for a release, and they describe other commits."""
+
+_SIZES = (4, 12, 30, 80, 200, 500)
+_FILE_COUNTS = (1, 3, 8)
+
+
+class Fragment(NamedTuple):
+    """The release note that a commit brings with it."""
+
+    text: str
+    section: str
+    path: str
+
+
+def files_by_role(commit: Commit, profile: Profile) -> dict[Role, list[FileChange]]:
+    files: dict[Role, list[FileChange]] = defaultdict(list)
+    for file in commit.files:
+        files[role_of(file.path, profile)].append(file)
+    return files
+
+
+def fragments_of(notes: Sequence[FileChange]) -> list[Fragment]:
+    fragments = []
+    for file in notes if len(notes) <= MAX_NOTES else ():
+        lines = [line.text for line, _ in diffs.changed_lines(file) if not line.removed]
+        if 0 < len(lines) <= 20:
+            folders = file.path.split("/")[:-1]
+            fragments.append(Fragment("\n".join(lines), folders[-1] if "next" in folders else "", file.path))
+    return fragments
+
+
+def observe_note(entry: NoteEntry, speaker: str = "The note") -> Observations:
+    seen = Observations()
+    prose.read_headline(seen, entry.text, speaker)
+    prose.read_section(seen, entry.section)
+    if entry.advisories:
+        seen.add("says:advisory", Reason("The note names an advisory.", ", ".join(entry.advisories[:5])))
+    if prose.is_revert(entry.text):
+        seen.add("revert")
+    combine(seen)
+    return seen
+
+
+def observe_commit(commit: Commit, files: dict[Role, list[FileChange]], profile: Profile) -> Observations:
+    seen = Observations()
+    prose.read_headline(seen, commit.subject[: prose.MAX_HEADLINE], "The message")
+    for fragment in fragments_of(files["note"]):
+        seen.add("note:added")
+        prose.read_headline(seen, fragment.text, "The release note", fragment.path)
+        prose.read_section(seen, fragment.section, fragment.path)
+    prose.read_detail(seen, commit.body)
+    if prose.is_revert(commit.subject):
+        seen.add("revert")
+    shipped = files["shipped"][:MAX_FILES]
+    diff = diffs.collect(shipped)
+    _read_files(seen, shipped, profile)
+    _read_shape(seen, shipped, diff)
+    diffs.read_code(seen, diff)
+    if diff.added + diff.removed <= diffs.MAX_LINES_OF_COMMIT:
+        diffs.read_comments(seen, diff)
+        diffs.read_tests(seen, files["test"][:MAX_FILES], diff.test_lines)
+    combine(seen)
+    return seen
+
+
+def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Profile) -> None:
+    if not shipped:
+        seen.add("files:dependencies-only")
+        return
+    parsing = 0
+    for file in shipped:
+        seen.add(f"language:{language_of(file.path)}")
+        surfaces = surfaces_of_path(file.path, profile)
+        parsing += not PARSING_AREAS.isdisjoint(surfaces)
+        if file.kind == "added":
+            seen.add("files:new")
+            continue
+        for surface in surfaces:
+            seen.add(f"surface:{surface}", Reason(f"Changes code on the {surface} surface.", path=file.path))
+        _read_headings(seen, file)
+    if 2 * parsing >= len(shipped):
+        seen.add("files:mostly-parsers")
+    if all(is_operator_side(file.path) for file in shipped):
+        seen.add("files:operator-side")
+
+
+def _read_headings(seen: Observations, file: FileChange) -> None:
+    for hunk in file.hunks[:6]:
+        if reads_input(hunk.heading):
+            reason = Reason("Changes a function that reads input.", hunk.heading[:200], file.path, hunk.new_start)
+            seen.add("function:reads-input", reason)
+        if file.path.endswith(".py") and any("tl." in line[:200] for line in hunk.lines[:40]):
+            seen.add("language:triton")
+
+
+def _read_shape(seen: Observations, shipped: Sequence[FileChange], diff: diffs.Diff) -> None:
+    """Sizes are cumulative: a change of 20 lines is both over 4 and over 12."""
+    changed = diff.added + diff.removed
+    seen.features.update(f"lines:over-{size}" for size in _SIZES[: bisect_left(_SIZES, changed)])
+    seen.features.update(f"files:over-{count}" for count in _FILE_COUNTS[: bisect_left(_FILE_COUNTS, len(shipped))])
+    if shipped and not changed and not diff.unread:
+        seen.add("lines:comments-only")
+    elif changed and diff.removed * 5 <= diff.added:
+        seen.add("lines:mostly-added")
+    elif diff.removed > 1.5 * diff.added:
+        seen.add("lines:mostly-removed")

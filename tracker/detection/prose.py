@@ -1,0 +1,102 @@
+"""Signals from what upstream wrote: a commit's message, or a release note."""
+
+import re
+
+from tracker.detection.assessment import Reason
+from tracker.detection.signals import Observations
+from tracker.detection.wording import WORDING, find_phrases, find_topics_in_names, sentence_at, words_of
+
+MAX_HEADLINE = 400
+MAX_DETAIL = 2000
+
+_TRAILER = re.compile(
+    r"^[ \t]{0,8}(?:[\w-]{1,30}-by:|cc:|change-id:|\(cherry picked from|jerryscript-dco)[^\n]*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LINK = re.compile(r"https?://\S+")
+_ROLE = re.compile(r":(?!cve|oss-fuzz|rfc)(?:[a-z]{1,2}:)?[a-z]{2,12}:(?=`)")
+_CREDIT = re.compile(r"(?:Patch|Contributed|Reported|Patched) by [^\n]{0,80}")
+_PREFIX = re.compile(
+    r"(?:\s{0,4}(?:\[[^\]]{0,40}\]|\([^)]{0,40}\)|(?:closes |issue )?(?:bpo-|gh-|#)\d{1,8}[:,.]?|[\w./,*()!-]{1,60}:(?=\s)|-)){0,6}\s{0,4}",
+    re.IGNORECASE,
+)
+_REVERT = re.compile(r"revert(?:s|ed|ing)?\b|back(?:ed)? ?out\b", re.IGNORECASE)
+_OPENINGS = {
+    "fix": "fix fixed fixes fixing bugfix bug correct corrected corrects repair resolve address addresses",
+    "prevent": "prevent prevents prevented avoid avoids avoided guard protect don do never stop ensure ensures harden",
+    "check": "check checks validate reject disallow forbid limit restrict verify raise enforce bound cap sanitize",
+    "handle": "handle handles handled catch ignore skip preserve keep",
+    "add": "add adds added adding implement implemented introduce support enable allow expose new create provide",
+    "remove": "remove removed removes drop delete deprecate deprecated",
+    "rework": "refactor move moved rename renamed simplify simplified clean cleanup convert migrate split extract port",
+    "improve": "improve improved optimize optimise speed reduce",
+    "update": "update updated updates bump upgrade sync release prepare",
+    "document": "document documented docs doc clarify explain describe mention test tests",
+}
+_OPENING_OF = {word: kind for kind, words in _OPENINGS.items() for word in words.split()}
+_TAGS = {
+    "fix": re.compile(r"bug|fix|\brob\b"),
+    "feature": re.compile(r"feat|\benh\b|new model"),
+    "chore": re.compile(
+        r"\b(?:docs?|ci|tests?|tst|build|chore|refactor|perf|style|sty|maint|dev|cleanup|bench\w{0,6})\b"
+    ),
+}
+_SECTIONS = {
+    "security": re.compile(r"secur"),
+    "core": re.compile(r"core"),
+    "chore": re.compile(r"doc|test|build|idle|tool(?!.{0,2}(?:call|pars))|demo|\bci\b|maint|perf|deprec|style|develop"),
+    "fix": re.compile(r"fix|bug|robust"),
+    "feature": re.compile(r"add|feature|\bnew"),
+    "api": re.compile(r"c.api"),
+}
+
+
+def is_revert(headline: str) -> bool:
+    """Reverting a revert applies the change again."""
+    prefix, rest = _split_prefix(headline[:MAX_HEADLINE])
+    reverts = _REVERT.match(rest) or re.search(r"\brevert\b", prefix, re.IGNORECASE)
+    return bool(reverts) and len(re.findall(r"revert", headline[:MAX_HEADLINE], re.IGNORECASE)) != 2
+
+
+def read_headline(seen: Observations, text: str, speaker: str, path: str = "") -> None:
+    """A subject or a note: the words that upstream chose to sum the change up."""
+    text = _plain(text[:MAX_DETAIL])
+    for name, offset in (find_topics_in_names(text) | find_phrases(text)).items():
+        seen.add(f"says:{name}", Reason(f"{speaker} {WORDING[name].reason}.", sentence_at(text, offset), path))
+    prefix, rest = _split_prefix(text)
+    first_word = re.match(r"[a-z]{0,20}", rest.lower())
+    if first_word and (opening := _OPENING_OF.get(first_word[0])):
+        seen.add(f"opens:{opening}")
+    seen.features.update(f"tag:{tag}" for tag, pattern in _TAGS.items() if pattern.search(prefix.lower()))
+    seen.features.update(f"word:{word}" for word in words_of(text[:MAX_HEADLINE]))
+
+
+def read_detail(seen: Observations, text: str) -> None:
+    """A message's body, which often mentions a fault in passing."""
+    text = _plain(_TRAILER.sub("", text[: 2 * MAX_DETAIL]))[:MAX_DETAIL]
+    for name, offset in find_phrases(text).items():
+        if f"says:{name}" not in seen.features:
+            seen.add(f"mentions:{name}", Reason(f"The message {WORDING[name].reason}.", sentence_at(text, offset)))
+
+
+def read_section(seen: Observations, section: str, path: str = "") -> None:
+    kind = next((kind for kind, pattern in _SECTIONS.items() if pattern.search(section[:100].lower())), None)
+    if kind == "security":
+        seen.add("section:security", Reason("Upstream files the note under security.", section[:100], path))
+    elif section:
+        seen.add(f"section:{kind or 'other'}")
+
+
+def _plain(text: str) -> str:
+    return _CREDIT.sub("", _ROLE.sub("", _LINK.sub(_link_hint, text)))
+
+
+def _link_hint(link: re.Match[str]) -> str:
+    """Keeps a link only where its address says something, as one to a fuzzer's report or an advisory does."""
+    return link[0] if re.search(r"fuzz|CVE-|GHSA-|huntr", link[0]) else ""
+
+
+def _split_prefix(text: str) -> tuple[str, str]:
+    prefix = _PREFIX.match(text)
+    end = prefix.end() if prefix else 0
+    return text[:end], text[end:]

@@ -1,0 +1,44 @@
+"""Signals: the named observations that the models weigh."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tracker.detection.assessment import FixClass, Impact, Reason
+
+DATA = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    name: str
+    reason: str
+    prior: float
+    points_to: FixClass = "none"
+    impact: Impact = ""
+
+
+@dataclass(slots=True)
+class Observations:
+    """The features seen in one change, with a reason for each one that a person could check."""
+
+    features: set[str] = field(default_factory=set)
+    reasons: dict[str, Reason] = field(default_factory=dict)
+
+    def add(self, feature: str, reason: Reason | None = None) -> None:
+        self.features.add(feature)
+        if reason:
+            self.reasons.setdefault(feature, reason)
+
+    def any_of(self, *features: str) -> bool:
+        return not self.features.isdisjoint(features)
+
+
+def read_signals(file_name: str) -> list[tuple[Signal, dict[str, Any]]]:
+    """Each signal of a data file, with the table that defines it."""
+    tables = tomllib.loads((DATA / file_name).read_text(encoding="utf-8"))
+    return [
+        (Signal(name, table["reason"], table["prior"], table.get("points_to", "none"), table.get("impact", "")), table)
+        for name, table in tables.items()
+    ]
