@@ -1,5 +1,6 @@
 """Reads refs, commits, trees and blobs. Use one `Repository` per thread; a pickled one opens itself again."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,20 +9,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import Option, RepositoryOpenFlag
+from pygit2.enums import DiffOption, ObjectType, Option, RepositoryOpenFlag
 
-from tracker.upstreams import git
 from tracker.upstreams.changes import Commit
-from tracker.upstreams.git import GitFailed, RepositoryError, as_text
+from tracker.upstreams.git import RepositoryError, as_text
 
 MESSAGE_LIMIT = 64_000
 LATEST_TIMESTAMP = 253_370_764_800  # The year 9999.
+_TREE_ENTRY = re.compile(rb"\d+ ([^\0]+)\0(.{20})", re.DOTALL)
 _UNREADABLE = (KeyError, ValueError, OSError, pygit2.GitError)
 
 # The ownership check protects against another user's configuration running programs. Here none is ever run.
 pygit2.option(Option.SET_OWNER_VALIDATION, False)
 pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
 pygit2.option(Option.SET_CACHE_MAX_SIZE, 64 << 20)
+pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, 1 << 17)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,25 @@ class Tag:
 
 def moment(timestamp: int) -> datetime:
     return datetime.fromtimestamp(min(max(timestamp, 0), LATEST_TIMESTAMP), UTC)
+
+
+def changed_runs(before: Sequence[bytes], after: Sequence[bytes]) -> list[tuple[range, range]]:
+    """The runs of lines that differ, as positions in each list."""
+    old, new = (b"\n".join([*lines, b""]) for lines in (before, after))
+    patch = pygit2.Patch.create_from(old, new, context_lines=0, flag=DiffOption.PATIENCE | DiffOption.FORCE_TEXT)
+    return [(_run(hunk.old_start, hunk.old_lines), _run(hunk.new_start, hunk.new_lines)) for hunk in patch.hunks]
+
+
+def _run(start: int, count: int) -> range:
+    return range(start - 1, start - 1 + count) if count else range(start, start)
+
+
+def _child(tree: pygit2.Object | None, name: str) -> pygit2.Object | None:
+    return tree[name] if isinstance(tree, pygit2.Tree) and name in tree else None
+
+
+def _entries(tree: pygit2.Object | None) -> set[tuple[bytes, bytes]]:
+    return set(_TREE_ENTRY.findall(tree.read_raw())) if isinstance(tree, pygit2.Tree) else set()
 
 
 class Repository:
@@ -103,14 +124,31 @@ class Repository:
         entry = self._entry(ref, path)
         return None if entry is None else str(entry.id)
 
-    def blob(self, object_id: str) -> bytes:
+    def blob(self, object_id: str, limit: int | None = None) -> bytes:
         try:
-            return self._git[object_id].peel(pygit2.Blob).data
+            blob = self._git[object_id].peel(pygit2.Blob)
         except _UNREADABLE:
             raise RepositoryError(f"The content {object_id[:12]} is missing from the repository.") from None
+        if limit is not None and blob.size > limit:
+            raise RepositoryError(f"The content {object_id[:12]} is larger than {limit:,} bytes.")
+        return blob.data
 
-    def has_object(self, object_id: str) -> bool:
-        return object_id in self._git
+    def changed_files(self, old: str, new: str) -> dict[str, tuple[str | None, str | None]]:
+        """Each path that differs between two commits, with its object id in each. Reads no file."""
+        found = {}
+        pending = [("", self._entry(old, ""), self._entry(new, ""))]
+        try:
+            while pending:
+                path, *sides = pending.pop()
+                ids = [str(side.id) if isinstance(side, pygit2.Blob) else None for side in sides]
+                if any(ids):
+                    found[path[1:]] = ids[0], ids[1]
+                for name in {name for name, _ in _entries(sides[0]) ^ _entries(sides[1])}:
+                    pair = [_child(side, os.fsdecode(name)) for side in sides]
+                    pending.append((f"{path}/{as_text(name)}", pair[0], pair[1]))
+        except _UNREADABLE:
+            raise RepositoryError(f"A folder of {old[:12]} or {new[:12]} is missing from the repository.") from None
+        return dict(sorted(found.items()))
 
     def read(self, ref: str, path: str) -> bytes | None:
         """None if there is no such file; a `RepositoryError` if there is one and its content is missing."""
@@ -136,21 +174,11 @@ class Repository:
             raise RepositoryError(f"A folder of {ref} is missing from the repository.") from None
         return found
 
-    def patch_text(self, sha: str, paths: Sequence[str] = ()) -> bytes:
-        """The commit's change against its first parent, as `git apply` takes it."""
-        commit = self.commit(sha)
-        if commit.unreadable:
-            raise GitFailed(commit.unreadable)
-        arguments = ["--literal-pathspecs", "diff-tree", "-p", "--binary", "--root", "--no-commit-id"]
-        return b"".join(git.read_objects(self.git_dir, [*arguments, *commit.parents[:1], sha, "--", *paths]))
-
     def _entry(self, ref: str, path: str) -> pygit2.Object | None:
         try:
-            entry: pygit2.Object = self._git.revparse_single(ref).peel(pygit2.Tree)
+            entry: pygit2.Object | None = self._git.revparse_single(ref).peel(pygit2.Tree)
             for name in filter(None, path.split("/")):
-                if not isinstance(entry, pygit2.Tree) or name not in entry:
-                    return None
-                entry = entry[name]
+                entry = _child(entry, name)
         except _UNREADABLE:
             raise RepositoryError(f"The files of {ref} are missing from the repository.") from None
         return entry

@@ -1,0 +1,156 @@
+"""Says whether a version has a fix: from history where that settles it, and otherwise from the code."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from tracker.exposure.grouping import Change, Grouping
+from tracker.exposure.lookup import Lookup
+from tracker.exposure.reading import CodeReader
+from tracker.exposure.verdict import Verdict, describe
+from tracker.exposure.versions import Resolved
+from tracker.upstreams.git import RepositoryError
+from tracker.upstreams.history import History
+from tracker.upstreams.refs import Release
+
+MOST_WORDINGS = 3
+
+
+class UnknownCommit(Exception):
+    """The message is fit to show."""
+
+
+class Judge:
+    def __init__(self, history: History, grouping: Grouping) -> None:
+        self.history = history
+        self._grouping = grouping
+        self._records = dict(grouping.records)
+        self._lookup = Lookup(history, grouping)
+        self._reader = CodeReader(history)
+        self._judged = lru_cache(maxsize=20_000)(self._judge)
+
+    def change_named(self, name: str) -> Change:
+        sha = self.history.repository.find_commit(name.strip())
+        if sha is None:
+            raise UnknownCommit(f"The repository has no commit {name[:60]!r}, or several that start that way.")
+        grouping = self._lookup.grouping_for(sha)
+        if grouping is not self._grouping:
+            self._records |= grouping.records
+        return grouping.change_of(sha) or Change(sha)
+
+    def verdict(self, change: Change, resolved: Resolved) -> Verdict:
+        if not resolved.sha:
+            return Verdict("unknown", resolved.problem, basis="version")
+        found = self._across(change, resolved) if resolved.span else self.at_commit(change, resolved.sha)
+        return replace(found, reason=f"{found.reason} {resolved.note}") if resolved.note else found
+
+    def at(self, change: Change, release: Release) -> Verdict:
+        return self._judged(change, release.sha)
+
+    def at_commit(self, change: Change, sha: str) -> Verdict:
+        return self._judged(change, sha)
+
+    def last_word(self, change: Change, tip: str) -> str:
+        """The latest commit behind `tip` that applies or reverts the change; empty if none applies it."""
+        reaches = self.history.reaches
+        applying = [sha for sha in (*change.commits, *change.carriers) if reaches(tip, sha) and self._acts(change, sha)]
+        if not applying:
+            return ""
+        return max(applying + [sha for sha in change.reverts if reaches(tip, sha)], key=self.history.position)
+
+    def wordings(self, change: Change) -> list[str]:
+        """The original, and each backport that was adapted to older code."""
+        distinct: dict[str, str] = {}
+        for sha in change.commits:
+            if self._acts(change, sha):
+                distinct.setdefault(self._records[sha].patch if sha in self._records else sha, sha)
+        return list(distinct.values())
+
+    def _acts(self, change: Change, sha: str) -> bool:
+        """A backport of only the tests or the release note fixes nothing."""
+        record, original = self._records.get(sha), self._records.get(change.original)
+        return record is None or original is None or record.role <= original.role
+
+    def _likeness(self, change: Change, sha: str) -> float:
+        record, original = self._records.get(sha), self._records.get(change.original)
+        if record is None or original is None or (record.patch and record.patch == original.patch):
+            return 1
+        return record.likeness(original)
+
+    def _across(self, change: Change, resolved: Resolved) -> Verdict:
+        first = self.at(change, resolved.span[0])
+        for release in reversed(resolved.span):
+            other = self.at(change, release)
+            if other.status != first.status and not (other.is_safe and first.is_safe):
+                states = [verdict.status.replace("_", " ") for verdict in (first, other)]
+                reason = (
+                    f"It depends on the release: {resolved.span[0].name} is {states[0]}, {release.name} is {states[1]}."
+                )
+                return Verdict("unknown", reason, basis="version")
+        return first
+
+    def _judge(self, change: Change, tip: str) -> Verdict:
+        last = self.last_word(change, tip)
+        if last in change.reverts:
+            return self._after_revert(change, last, tip)
+        if last:
+            return self._after_applying(change, last, tip)
+        found = self._read(change, tip)
+        if found.is_safe:
+            return replace(found, commit=found.commit or change.original)
+        reason = f"Neither the fix nor a backport of it is in this version's history. {found.reason}"
+        return replace(found, reason=reason, commit=found.commit or change.original)
+
+    def _after_applying(self, change: Change, sha: str, tip: str) -> Verdict:
+        commit = describe(self.history, sha)
+        if place := self._undone_at(sha, tip):
+            reason = f"The fix, {commit}, is in this version's history, but {place} has the faulty form again."
+            return Verdict("affected", reason, sha, "code")
+        if sha == change.original or self.history.reaches(tip, change.original) and not change.reverts:
+            original = describe(self.history, change.original)
+            return Verdict("fixed", f"This version contains the fix, {original}.", change.original, "ancestor")
+        if self._likeness(change, sha) < 0.7 and (doubt := self._doubt_backport(change, sha, tip)):
+            return doubt
+        if self.history.reaches(tip, change.original):
+            return Verdict("fixed", f"The fix was reverted, then restored by {commit}.", sha, "ancestor")
+        reason = f"This version contains a backport, {commit}, matched to the fix by {change.links[sha]}."
+        return Verdict("fixed", reason, sha, "backport")
+
+    def _doubt_backport(self, change: Change, sha: str, tip: str) -> Verdict | None:
+        """A backport unlike its original may bring only the trimmings of the fix."""
+        try:
+            if not self._reader.is_incidental(sha) or self._reader.is_incidental(change.original):
+                return None
+            found = self._reader.read(change.original, tip)
+        except RepositoryError:
+            return None
+        reason = f"Its backport, {describe(self.history, sha)}, leaves out the fix itself. {found.reason}"
+        return replace(found, reason=reason, commit=found.commit or sha)
+
+    def _undone_at(self, sha: str, tip: str) -> str:
+        try:
+            return self._reader.undone_at(sha, tip)
+        except RepositoryError:  # History has answered, and missing content is no evidence against it.
+            return ""
+
+    def _after_revert(self, change: Change, revert: str, tip: str) -> Verdict:
+        reverted = f"The fix was reverted by {describe(self.history, revert)}."
+        found = self._read(change, tip)
+        if found.status == "fixed":
+            return replace(found, reason=f"{reverted} Yet {found.reason[0].lower()}{found.reason[1:]}", commit=revert)
+        if found.status == "not_affected":
+            return replace(found, reason=f"{reverted} {found.reason}", commit=found.commit or revert)
+        return Verdict("affected", reverted, revert, "revert")
+
+    def _read(self, change: Change, tip: str) -> Verdict:
+        """An adapted backport is a second description of the fault, and often the closer one to an old release."""
+        try:
+            found = self._reader.read(change.original, tip)
+            if found.status in ("not_affected", "unknown"):
+                for sha in self.wordings(change)[1:][:MOST_WORDINGS]:
+                    if not self._reader.is_incidental(sha):
+                        second = self._reader.read(sha, tip)
+                        if second.status == "affected" or (second.status == "fixed" and not found.is_safe):
+                            return replace(second, commit=sha)
+        except RepositoryError as error:
+            return Verdict("unknown", f"The code cannot be read. {error}")
+        return found

@@ -1,0 +1,79 @@
+"""What a commit message says about other commits."""
+
+import re
+
+_HASH = r"([0-9a-f]{7,40})\b"
+_PICKED = re.compile(
+    rf"(?:cherry[- ]?pick(?:ed)?|back-?port(?:ed)?)(?: (?:from|of))?:?\s+(?:commit\s+)?{_HASH}"
+    rf"|^\W{{0,2}}(?:upstream commit:? {_HASH}|commit {_HASH} upstream)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_REVERTED = re.compile(
+    rf"\b(?:revert(?:s|ed|ing)?|backed out)\s+(?:(?:parts? )?of\s+)?(?:(?:commit|changeset)s?\s+)?{_HASH}"
+    rf"(?:,?\s+(?:and\s+)?(?:commit\s+)?{_HASH})?",
+    re.IGNORECASE,
+)
+_NUMBER = r"(?:GH-|#)([0-9]{1,9})\b"
+_PULL_LIST = re.compile(r"\((?:(?:GH-|#)[0-9]{1,9}(?:, ?| and | )?){1,20}\)", re.IGNORECASE)
+_PICKED_PULL = re.compile(rf"\b(?:back-?port|cherry[- ]?pick)(?:s|ed)?(?: of| from)?:? (?:PR ?)?{_NUMBER}", re.I)
+_REVERTED_PULL = re.compile(rf"\b(?:reverts?|revert of(?: the revert)?) \(?(?:PR ?|[\w-]+/[\w.-]+)?{_NUMBER}", re.I)
+_ISSUE = re.compile(r"(?<![\w(])(bpo|gh|issue)[- ]#?([0-9]{1,9})\b", re.IGNORECASE)
+_CLOSES = re.compile(r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? (?:issue )?#([0-9]{1,9})\b", re.IGNORECASE)
+_ADVISORY = re.compile(r"\bCVE-[0-9]{4}-[0-9]{4,7}\b|\bGHSA(?:-[0-9a-z]{4}){3}\b", re.IGNORECASE)
+_LABEL = r"(?:\[[^\]]{0,40}\]|(?:bpo|gh)-\d+[:,]?|[\w./-]{1,30}:)\s*"
+_REVERT = re.compile(rf"(?:{_LABEL}){{0,5}}?\[?(?:partial(?:ly)? )?(?:revert(?:s|ed)?|back out)\b\]?:?\s*(.*)", re.I)
+_DECORATION = re.compile(
+    r"\[[^\]]{0,15}(?:\d\.[\dx]|backport|cherry)[^\]]{0,15}\]|\b(?:bpo|gh)-\d+|#\d+|^\W*(?:re-?apply|re-?land|backport)\b",
+    re.IGNORECASE,
+)
+
+
+def picked_hashes(message: str) -> tuple[str, ...]:
+    return _hashes(_PICKED, message)
+
+
+def reverted_hashes(message: str) -> tuple[str, ...]:
+    return _hashes(_REVERTED, message)
+
+
+def reverted_subject(subject: str) -> str | None:
+    """What a subject says that it reverts; None if it is no revert."""
+    if not (match := _REVERT.match(subject)):
+        return None
+    quoted = re.search(r'"(.+)"', match[1])
+    return quoted[1] if quoted else match[1]
+
+
+def pulls(subject: str, body: str) -> tuple[int, ...]:
+    """The pull requests that this change went through. The commit's own comes last."""
+    if reverted_subject(subject) is not None:
+        subject = re.sub(r'".*"', "", subject)
+    numbers = _PICKED_PULL.findall(f"{subject}\n{body}")
+    numbers += [number for listed in _PULL_LIST.findall(subject) for number in re.findall(r"[0-9]+", listed)]
+    return tuple(dict.fromkeys(map(int, numbers)))
+
+
+def reverted_pulls(subject: str, body: str) -> tuple[int, ...]:
+    numbers = re.findall(_NUMBER, reverted_subject(subject) or "", re.IGNORECASE)
+    return tuple(dict.fromkeys(map(int, numbers + _REVERTED_PULL.findall(f"{subject}\n{body}"))))
+
+
+def issues(subject: str, body: str) -> tuple[str, ...]:
+    found = [
+        f"{'bpo' if tracker.lower() == 'bpo' else 'gh'}-{int(number)}"
+        for tracker, number in _ISSUE.findall(_PULL_LIST.sub("", subject))
+    ]
+    return tuple(dict.fromkeys(found + [f"gh-{int(number)}" for number in _CLOSES.findall(f"{subject}\n{body}")]))[:20]
+
+
+def advisories(message: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.upper() for name in _ADVISORY.findall(message)))[:20]
+
+
+def title(subject: str) -> str:
+    """The subject's words, without what a backport adds or drops."""
+    return " ".join(re.findall(r"\w+", _DECORATION.sub(" ", _ADVISORY.sub(" ", subject)).lower()))
+
+
+def _hashes(pattern: re.Pattern[str], message: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.lower() for groups in pattern.findall(message) for name in groups if name))[:100]

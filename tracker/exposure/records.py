@@ -1,0 +1,123 @@
+"""The little that grouping needs to know of a commit, so that no commit is diffed twice."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+from zlib import crc32
+
+from tracker.exposure import messages, paths
+from tracker.upstreams.changes import Commit, FileChange
+
+RECORD_VERSION = 1
+SKETCH_SIZE = 16
+NAMES_KEPT = 40
+
+_NOT_CODE = re.compile(r"[+-](?:/[/*]|\*|#(?!if|el|def|undef|include)|\W*$|else\W*$)")
+_FUNCTION = re.compile(r"(\w+)\(")
+_BLANKS = {ord(" "): None, ord("\t"): None}
+
+
+@dataclass(frozen=True, slots=True)
+class CommitRecord:
+    sha: str
+    subject: str = ""
+    authorship: str = ""
+    picked: tuple[str, ...] = ()
+    """Hashes, perhaps short, that the message names as its source."""
+    pulls: tuple[int, ...] = ()
+    issues: tuple[str, ...] = ()
+    advisories: tuple[str, ...] = ()
+    fragments: tuple[str, ...] = ()
+    reverted: tuple[str, ...] = ()
+    reverted_pulls: tuple[int, ...] = ()
+    role: int = paths.PROSE
+    """The nearest thing to code that it touches. The fields below describe only files of that role."""
+    files: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    patch: str = ""
+    inverse_patch: str = ""
+    added: tuple[int, ...] = ()
+    """The smallest hashes of the added lines: a sample that two copies of one change agree on."""
+    removed: tuple[int, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {f.name: list(value) if isinstance(value, tuple) else value for f, value in values if value != f.default}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "CommitRecord":
+        values: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in data.items()
+        }
+        return cls(**values)
+
+    def likeness(self, other: "CommitRecord") -> float:
+        """The share of changed lines that the two have in common."""
+        return self._overlap(other.added, other.removed)
+
+    def opposition(self, other: "CommitRecord") -> float:
+        """The share of changed lines that one changes back."""
+        return self._overlap(other.removed, other.added)
+
+    def shares_a_file(self, other: "CommitRecord") -> bool:
+        return not set(self.files).isdisjoint(other.files)
+
+    def _overlap(self, added: tuple[int, ...], removed: tuple[int, ...]) -> float:
+        shared = len(set(self.added).intersection(added)) + len(set(self.removed).intersection(removed))
+        return 2 * shared / (len(self.added) + len(self.removed) + len(added) + len(removed) or 1)
+
+
+def record_of(commit: Commit) -> CommitRecord:
+    subject, body = commit.subject[:300], commit.body
+    kept = set(paths.substance(file.path for file in commit.files))
+    files = [file for file in commit.files if file.path in kept]
+    changes = _changed_lines(files)
+    added = {line for _, plus, _ in changes for line in plus}
+    removed = {line for _, _, minus in changes for line in minus}
+    whole = bool(added != removed) and not any(file.truncated for file in files)
+    return CommitRecord(
+        sha=commit.sha,
+        subject=subject,
+        authorship=commit.authorship[-100:],
+        picked=messages.picked_hashes(commit.message),
+        pulls=messages.pulls(subject, body),
+        issues=messages.issues(subject, body),
+        advisories=messages.advisories(commit.message),
+        fragments=_names(
+            paths.file_name(f.path) for f in commit.files if f.kind == "added" and paths.is_note_fragment(f.path)
+        ),
+        reverted=messages.reverted_hashes(commit.message),
+        reverted_pulls=messages.reverted_pulls(subject, body),
+        role=paths.role(files[0].path) if files else paths.PROSE,
+        files=_names(paths.file_name(file.path) for file in files),
+        functions=_names(name for f in files for hunk in f.hunks for name in _FUNCTION.findall(hunk.heading)[:1]),
+        patch=_digest(changes) if whole else "",
+        inverse_patch=_digest([(name, minus, plus) for name, plus, minus in changes]) if whole else "",
+        added=_sketch(added - removed),
+        removed=_sketch(removed - added),
+    )
+
+
+def _changed_lines(files: list[FileChange]) -> list[tuple[str, list[str], list[str]]]:
+    changes = []
+    for file in files:
+        lines = [line.translate(_BLANKS) for hunk in file.hunks for line in hunk.lines if line[:1] in ("+", "-")]
+        lines = [line for line in lines if not _NOT_CODE.match(line)]
+        plus, minus = ([line[1:] for line in lines if line[0] == sign] for sign in "+-")
+        changes.append((paths.file_name(file.path), plus, minus))
+    return changes
+
+
+def _digest(changes: list[tuple[str, list[str], list[str]]]) -> str:
+    unordered = sorted((name, sorted(plus), sorted(minus)) for name, plus, minus in changes)
+    return hashlib.sha256(repr(unordered).encode()).hexdigest()[:16]
+
+
+def _sketch(lines: set[str]) -> tuple[int, ...]:
+    return tuple(sorted(crc32(line.encode()) for line in lines)[:SKETCH_SIZE])
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names))[:NAMES_KEPT])

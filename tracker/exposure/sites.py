@@ -1,0 +1,164 @@
+"""Takes a fix apart into edits, each with the text that marks its faulty and its fixed form."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tracker.exposure import paths
+from tracker.exposure.source import Source, Sources
+from tracker.upstreams.git import RepositoryError, as_text
+from tracker.upstreams.repository import changed_runs
+
+MOST_FILES = 40
+MOST_MARKS = 30
+SHORTEST_MARK = 10
+ANCHOR_REACH = 8
+
+# Lines that go along with a fix without being it.
+_INCIDENTAL = re.compile(
+    rb"""\s*(?:\#\s*include|import\s|from\s+\S+\s+import|use\s|(?:static_)?assert\b|@\w|(?:logger|slog|log)\.
+    |"[\w./-]+"\s*$)""",
+    re.VERBOSE,
+)
+_BOILERPLATE = re.compile(
+    rb"(?:return|goto|break|continue|else|try|pass|finally|\#endif|\#else|iferr!=nil|\W)+"
+    rb"(?:NULL|None|nil|err|error|fail|done|exit|[Tt]rue|[Ff]alse|\d|\W)*"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Clue:
+    """A line of the faulty code, to look for elsewhere."""
+
+    path: str
+    function: bytes
+    text: bytes
+    written: bytes
+    unique: bool
+    """Otherwise it means something only within its function."""
+
+    @classmethod
+    def at(cls, path: str, source: Source, index: int) -> "Clue":
+        text = source.lines[index]
+        unique = len(text) >= SHORTEST_MARK and source.text.count(text) == 1
+        return cls(path, source.function_at(index), text, source.written[index], unique)
+
+    @property
+    def quote(self) -> str:
+        return " ".join(as_text(self.written).split())[:120]
+
+    def is_in(self, source: Source | None) -> bool:
+        if source is None or self.text not in source.text:
+            return False
+        return self.unique or self.text in source.functions.get(self.function, b"")
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    commit: str
+    path: str
+    function: str
+    faulty: tuple[bytes, ...]
+    """Text that the file holds only before the fix."""
+    fixed: tuple[bytes, ...]
+    """Text that it holds only after."""
+    clues: tuple[Clue, ...]
+    """The lines that the fix replaces, or else those beside what it adds."""
+    replaces: bool
+    added: frozenset[bytes]
+    incidental: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    sha: str
+    parent: str
+    edits: tuple[Edit, ...]
+    contents: tuple[tuple[str, str | None, str | None], ...]
+    """Each path, with its object id before and after."""
+
+    @property
+    def essential(self) -> list[Edit]:
+        return [edit for edit in self.edits if not edit.incidental] or list(self.edits)
+
+
+def read_fix(sources: Sources, sha: str) -> Fix:
+    commit = sources.repository.commit(sha)
+    if commit.unreadable or not commit.parents:
+        raise RepositoryError(commit.unreadable or "The commit has no parent to compare it with.")
+    changed = sources.repository.changed_files(commit.parents[0], sha)
+    contents = tuple((path, *changed[path]) for path in paths.substance(changed))
+    edits: list[Edit] = []
+    for path, old, new in contents[:MOST_FILES]:
+        before, after = (sources.of(side, path) if side else Source(b"", "") for side in (old, new))
+        edits += _edits(sha, path, _Side(before), _Side(after))
+    return Fix(sha, commit.parents[0], tuple(edits), contents)
+
+
+class _Side:
+    """One version of a file, counted in lines that hold code."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.indexes = [index for index, line in enumerate(source.lines) if line]
+        self.lines = list(filter(None, source.lines))
+
+    def marks(self, run: range, other: "_Side") -> tuple[bytes, ...]:
+        """Lines that the other side lacks. Failing those, the run's seams with the lines around it."""
+        theirs = other.source.text
+        lines = self.lines[run.start : run.stop][:200]
+        if marks := [line for line in lines if len(line) >= SHORTEST_MARK and line not in theirs]:
+            return tuple(marks[:MOST_MARKS])
+        for reach in range(1, 5):
+            first, last = max(run.start - reach, 0), run.stop + reach
+            seams = [(first, run.stop), (run.start, last)] if run else [(first, last)]
+            texts = [b"".join(self.lines[start:stop]) for start, stop in seams]
+            if marks := [text for text in texts if len(text) >= SHORTEST_MARK and text not in theirs]:
+                return tuple(marks)
+        return ()
+
+    def function(self, run: range) -> bytes:
+        if not self.indexes:
+            return b""
+        return self.source.function_at(self.indexes[run.start if run else max(run.start - 1, 0)])
+
+    def is_incidental(self, run: range) -> bool:
+        return all(_INCIDENTAL.match(self.source.written[self.indexes[number]]) for number in run)
+
+    def opens_function(self, run: range) -> bool:
+        return any(self.source.starts_function(self.indexes[number]) for number in run[:3])
+
+    def clues(self, path: str, numbers: range) -> Iterator[Clue]:
+        for number in numbers:
+            if 0 <= number < len(self.lines) and len(line := self.lines[number]) >= 6:
+                index = self.indexes[number]
+                if not _BOILERPLATE.fullmatch(line[:24]) and not _INCIDENTAL.match(self.source.written[index]):
+                    yield Clue.at(path, self.source, index)
+
+    def anchors(self, path: str, run: range) -> Iterator[Clue]:
+        function = self.function(run)
+        for numbers in (range(run.start, run.stop + ANCHOR_REACH), range(run.start - 1, run.start - ANCHOR_REACH, -1)):
+            if clue := next((c for c in self.clues(path, numbers) if not function or c.function == function), None):
+                yield clue
+
+
+def _edits(sha: str, path: str, before: _Side, after: _Side) -> Iterator[Edit]:
+    for old, new in changed_runs(before.lines, after.lines)[:100]:
+        added = after.lines[new.start : new.stop]
+        if b"".join(before.lines[old.start : old.stop]) == b"".join(added):
+            continue
+        function = before.function(old)
+        kept = after.source.functions.get(function, b"")
+        replaced = [clue for clue in before.clues(path, old[:MOST_MARKS]) if clue.text not in kept]
+        only_declares = not old and (not function or after.opens_function(new))
+        yield Edit(
+            commit=sha,
+            path=path,
+            function=as_text(function),
+            faulty=before.marks(old, after),
+            fixed=after.marks(new, before),
+            clues=tuple(replaced or before.anchors(path, old)),
+            replaces=bool(replaced),
+            added=frozenset(added),
+            incidental=only_declares or (before.is_incidental(old) and after.is_incidental(new)),
+        )
