@@ -2,7 +2,7 @@
 """Reports what runs here to quietfix: the interpreter, watched packages, vLLM's parser flags and chat templates.
 
 This file stands alone and needs only Python 3.8 or later. Run it with the interpreter that runs the workload.
-Of a command line it keeps only the flags in VLLM_FLAGS, and it reports nothing from the environment.
+Of a command line it keeps the flags in VLLM_FLAGS and a hash of the chat template; of the environment, nothing.
 """
 
 from __future__ import annotations
@@ -109,22 +109,23 @@ def vllm_arguments(words: Sequence[str]) -> list[str] | None:
 
 def vllm_flags(arguments: Sequence[str]) -> dict[str, Any]:
     """The allowed flags. `complete` says that no flag can hide in a file, a variable or an abbreviation."""
-    flags: dict[str, Any] = {"complete": not any("$" in word for word in arguments)}
+    flags: dict[str, Any] = {"complete": not any("$" in word or "`" in word for word in arguments)}
     if arguments and _PLAIN_VALUE.fullmatch(arguments[0]):
         flags["model"] = arguments[0]
-    for position, word in enumerate(arguments):
-        if not word.startswith("--") or word == "--":
-            continue
-        name, equals, value = word[2:].partition("=")
-        name = name.replace("_", "-")
-        if not equals:
-            value = arguments[position + 1] if position + 1 < len(arguments) else ""
+    for name, value in _options(arguments):
         if name in VLLM_FLAGS and _PLAIN_VALUE.fullmatch(value):
             flags[name] = value
         elif any(known.startswith(name) for known in (*VLLM_FLAGS, "config")):
             flags.pop(name, None)
             flags["complete"] = False
     return flags
+
+
+def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for position, word in enumerate(arguments):
+        if word.startswith("--") and word != "--":
+            name, equals, value = word[2:].partition("=")
+            yield name.replace("_", "-"), value if equals else "".join(arguments[position + 1 : position + 2])
 
 
 def _vllm_servers(processes: Path, problems: list[str]) -> Iterator[dict[str, Any]]:
@@ -136,10 +137,24 @@ def _vllm_servers(processes: Path, problems: list[str]) -> Iterator[dict[str, An
         arguments = vllm_arguments(words)
         if arguments is None:
             continue
-        yield vllm_flags(arguments)
+        yield {**vllm_flags(arguments), **_template_override(arguments, process, problems)}
         program = Path(words[0])
         if program.is_absolute() and program.name.startswith("python") and not _is_this_python(program):
             problems.append("A vLLM server runs under another Python than the collector. Collect with that one.")
+
+
+def _template_override(arguments: Sequence[str], process: Path, problems: list[str]) -> dict[str, Any]:
+    """`--chat-template` holds a template, or the path of one as the server's process sees it."""
+    given = dict(_options(arguments)).get("chat-template")
+    if not given:
+        return {}
+    path = process / ("root" if given.startswith("/") else "cwd") / given.lstrip("/")
+    try:
+        text = given.encode() if "{" in given else _content(path)
+    except (OSError, ValueError):
+        problems.append("The file that a vLLM server's --chat-template names could not be read.")
+        return {}
+    return {"templates": {"--chat-template": hashlib.sha256(text).hexdigest()}}
 
 
 def _is_this_python(program: Path) -> bool:
@@ -184,16 +199,18 @@ def _model_name(folder: Path, root: Path) -> dict[str, str]:
     return {"name": root.name if folder == root else folder.relative_to(root).as_posix()}
 
 
+def _content(path: Path) -> bytes:
+    if not path.is_file() or path.stat().st_size > _MAX_TEMPLATE_BYTES:
+        raise ValueError("not a file of a template's size")
+    return path.read_bytes()
+
+
 def _templates(path: Path) -> Iterator[tuple[str, bytes]]:
-    if not path.is_file():
-        raise FileNotFoundError(path)
-    with path.open("rb") as file:
-        if path.suffix == ".gguf":
+    if path.suffix == ".gguf" and path.is_file():
+        with path.open("rb") as file:
             yield from ((f"{path.name}:{key}", text) for key, text in _gguf_templates(file))
-            return
-        content = file.read(_MAX_TEMPLATE_BYTES + 1)
-    if len(content) > _MAX_TEMPLATE_BYTES:
-        raise ValueError("too large")
+        return
+    content = _content(path)
     if path.suffix != ".json":
         yield path.name, content
         return
@@ -212,9 +229,10 @@ def _gguf_templates(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
 
     def string() -> bytes:
         length = number("<Q")
-        if length > _MAX_TEMPLATE_BYTES:
-            raise ValueError("too large")
-        return file.read(length)
+        text = file.read(min(length, _MAX_TEMPLATE_BYTES))
+        if len(text) != length:
+            raise ValueError("too large or cut short")
+        return text
 
     def skip(kind: int, count: int) -> None:
         if kind in _GGUF_WIDTHS:

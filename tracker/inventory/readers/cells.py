@@ -1,6 +1,7 @@
 """Cells, and what spreadsheets do to the versions typed into them."""
 
 import re
+import unicodedata
 
 from tracker.inventory.readers.interpreters import names_interpreter
 from tracker.inventory.readers.records import InventoryError
@@ -30,13 +31,20 @@ def cell_text(cell: str) -> str:
     return (kept[1] or kept[2] or "").strip() if kept else text
 
 
+def keyword(cell: str) -> str:
+    """A runtime that is typed as `cpython.` or in full-width letters must not pass for one that nobody watches."""
+    return unicodedata.normalize("NFKC", cell).strip(" .,;:*`\"'“”‘’")
+
+
 def read_version(runtime: str, cell: str) -> str:
     """Empty where the cell says that the version is unknown."""
+    was_stored_as_number = isinstance(cell, Number)
+    cell = re.sub(r"^(?:c?python|version) |^==", "", keyword(cell), flags=re.IGNORECASE)
     if not cell:
         raise InventoryError(f'{quoted(runtime)} has no version. Write "unknown" if nobody knows it.')
     if cell.lower() in _UNKNOWN:
         return ""
-    is_number = isinstance(cell, Number) or re.fullmatch(r"\d+,\d+", cell) is not None
+    is_number = was_stored_as_number or re.fullmatch(r"\d+,\d+", cell) is not None
     version = cell.replace(",", ".") if is_number else cell
     is_day_count = re.fullmatch(r"[34]\d{4}", version) and (is_number or names_interpreter(runtime))
     if _DATE.fullmatch(version) or is_day_count:
@@ -48,9 +56,9 @@ def read_version(runtime: str, cell: str) -> str:
             f"The version {version} of {quoted(runtime)} may have been {version}0: "
             f"spreadsheets drop a final zero. {_AS_TEXT}"
         )
-    if re.search(r"\d(?:[,;/]| and| or) ?v?\d+\.\d", version):
+    if re.search(r"\d(?:[,;/ ]| and| or) ?v?\d+\.\d", version):
         raise InventoryError(f"{quoted(cell)} holds several versions. Give each its own row.")
-    return str(version)
+    return version
 
 
 def may_have_lost_a_zero(runtime: str, version: str) -> bool:

@@ -12,7 +12,7 @@ from tracker.inventory.readers.vllm_servers import describe_servers
 
 
 def read_report(report: Fields, reading: Reading) -> Draft:
-    if text_of(report, "quietfix_collector") != str(REPORT_FORMAT):
+    if text_of(report, "quietfix_collector").removesuffix(".0") != str(REPORT_FORMAT):
         raise InventoryError("The report comes from another version of the collector. Use the one of this quietfix.")
     draft = Draft(name=text_of(report, "deployment"), environment=text_of(report, "environment"))
     with reading.at(None):
@@ -23,7 +23,8 @@ def read_report(report: Fields, reading: Reading) -> Draft:
             draft.components.append(Component(_name(package), text_of(package, "version"), ecosystem="pypi", row=row))
     describe_servers(draft, objects_of(report, "vllm_servers"))
     draft.artifacts = _with_templates(draft.artifacts, [_model(each) for each in objects_of(report, "models")])
-    draft.gaps += [Gap("unreadable", tidy(problem)) for problem in texts_of(report, "problems")]
+    draft.artifacts += [_override(each) for each in objects_of(report, "vllm_servers") if "templates" in each]
+    draft.gaps += [Gap("unreadable", problem) for problem in map(tidy, texts_of(report, "problems")) if problem]
     return draft
 
 
@@ -46,6 +47,11 @@ def _model(fields: Fields) -> Artifact:
     if not all(re.fullmatch("[0-9a-f]{64}", each) for each in hashes):
         raise InventoryError("The report has a template hash that is not a SHA-256.")
     return Artifact(_name(fields), digest=text_of(fields, "revision"), template_hash=combined_hash(hashes))
+
+
+def _override(server: Fields) -> Artifact:
+    """A template given on the command line takes the place of the model's own."""
+    return _model({"name": f"{text_of(server, 'model')[:150]} --chat-template", "templates": server["templates"]})
 
 
 def _with_templates(served: list[Artifact], on_disk: list[Artifact]) -> list[Artifact]:

@@ -1,6 +1,7 @@
 """The headers that people give to the columns of an inventory."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +57,8 @@ CONTEXT_COLUMNS = {
 
 @lru_cache(maxsize=4096)
 def _letters(header: str) -> str:
-    return re.sub(r"[\W_]+", "", re.sub(r"\([^()]*\)\W*$", "", header).casefold())
+    without_hint = re.sub(r"\([^()]*\)\W*$", "", unicodedata.normalize("NFKC", header))
+    return re.sub(r"[\W_]+", "", without_hint.casefold())
 
 
 _SYNONYMS = {

@@ -28,7 +28,7 @@ _OTHER_BINARIES = {
     b"%PDF": f"The file is a PDF. {_KNOWN}",
 }
 _HEAD = 2**16
-_JSON = re.compile(r'\{|\[\s*[\[\]{"]')
+_JSON = re.compile(r'\{|\[\s*[\]{"]|\[\[\[')
 _TAG_VALUE = re.compile(r"^[ \t]*SPDXVersion ?:", re.MULTILINE | re.IGNORECASE)
 _LOCK = re.compile(r"^[ \t]*(?:\[\[ *package *\]\]|requires-python *=|package *= *\[)", re.MULTILINE)
 _YAML = re.compile(r"^(?:apiVersion|spdxVersion|dependencies):", re.MULTILINE)
@@ -55,6 +55,8 @@ def _read_text(text: str, filename: str, reading: Reading) -> Found:
         raise InventoryError("The file is empty.")
     if _JSON.match(head):
         return _read_json(load_json(text), reading)
+    if re.match(r'(?:(?://|#|/\*).*\n\s*+)++\{\s*"', head):
+        raise InventoryError("The JSON begins with a comment, which JSON does not allow. Remove it.")
     if re.match(r"<(?:!doctype html|html)", head, re.IGNORECASE):
         raise InventoryError("The file is a web page, perhaps a sign-in or error page saved in place of the download.")
     if head.startswith("<"):

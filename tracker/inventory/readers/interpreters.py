@@ -9,7 +9,7 @@ from tracker.inventory.readers.records import Component, Gap
 CPYTHON = "cpython"
 
 _NAME = re.compile(
-    r"(?:lib|c|platform-)?python(?P<line>[ @-]?[23](?:[._]?\d{1,2})?)?(?:t64|-1_0)?"
+    r"(?:lib|c|platform-)?python(?P<line>[ @-]?[23](?:[._]?\d{1,2}(?:\.\d+)?)?)?(?:t64|-1_0)?"
     r"(?:-(?:minimal|stdlib|libs|base|dev|devel|venv|dbg|debug|full|nopie|nogil|freethreading))?"
 )
 _DISTRIBUTIONS = frozenset({"deb", "rpm", "apk", "alpm"})

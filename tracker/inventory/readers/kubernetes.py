@@ -89,20 +89,19 @@ def _add_labels(draft: Draft, metadata: Fields) -> None:
 def _add_containers(draft: Draft, pod: Fields, row: int) -> list[Fields]:
     """Returns the flags of the pod's vLLM servers."""
     spec, status = object_of(pod, "spec"), object_of(pod, "status")
-    containers = objects_of(spec, "containers") + objects_of(spec, "initContainers")
-    if not containers:
+    if not (containers := objects_of(spec, "containers")):
         raise InventoryError("The pod has no containers.")
     statuses = objects_of(status, "containerStatuses") + objects_of(status, "initContainerStatuses")
     pulled = {text_of(each, "name"): text_of(each, "imageID") for each in statuses}
     servers = []
-    for place, container in enumerate(containers):
+    for place, container in enumerate(containers + objects_of(spec, "initContainers")):
         if not (image := text_of(container, "image")):
             raise InventoryError("A container has no image.")
         draft.images.append(image)
         # The digest in the spec may be that of a multi-platform index, and an SBOM may know the image by either.
         draft.image_digests += filter(None, map(find_digest, (pulled.get(text_of(container, "name"), ""), image)))
         runtime = add_runtime_in(draft, image, row)
-        is_server = runtime is not None and runtime.name == "vllm" and place < len(objects_of(spec, "containers"))
+        is_server = runtime is not None and runtime.name == "vllm" and place < len(containers)
         if runtime is None:
             draft.gaps.append(Gap("no-components", f"The contents of {image} are unknown until its SBOM is imported."))
         if flags := _server_flags(container, in_vllm_image=is_server):

@@ -21,7 +21,9 @@ _CONDA_EXPORT_ROW = re.compile(r"([\w][\w.-]*)=(\d[\w.+!]*)=([\w.+]+)")
 _HAS_VERSION = re.compile(r"(?:-e |[A-Za-z0-9][\w.-]* ?(?:\[[\w ,.-]*\])? ?\(?(?:[=~!]=|[<>]|@ ?\w+[+:]|=\d))")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[ =]?(.+)")
 _EDITABLE = re.compile(r"(?:-e|--editable)[ =]?")
-_ARCHIVE = re.compile(r"(?:^|/)([A-Za-z][\w.-]*?)-(\d+(?:\.\d+)+[\w.+!]*?)(?:-[^/]*\.whl|\.tar\.gz|\.zip)(?:[?#]|$)")
+_ARCHIVE = re.compile(
+    r"(?:^|/)([A-Za-z][\w.-]{0,99}?)-(\d++\.\d[\w.+!]{0,99}?)(?:-[^/]*\.whl|\.tar\.gz|\.zip)(?:[?#]|$)"
+)
 _RELEASE_TAG = re.compile(r"@v?(\d+\.\d+\.\d+[\w.]*)(?:#|$)")
 _EGG = re.compile(r"[#&]egg=([\w.-]+)|^git\+.*/([\w.-]+?)(?:\.git)?(?:@[^/]*)?$")
 

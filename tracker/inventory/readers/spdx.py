@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from packaging.utils import canonicalize_name
+
 from tracker.inventory.readers import limits, sbom
 from tracker.inventory.readers.documents import Fields, objects_of, text_of
 from tracker.inventory.readers.draft import Draft, Reading
@@ -16,6 +18,7 @@ _PACKAGE_TAGS = {
     "primarypackagepurpose": "primaryPackagePurpose",
 }
 _NOT_PACKAGES = frozenset({"FILE", "OPERATING-SYSTEM", "OPERATING_SYSTEM", "DEVICE"})
+_INSTALLED = re.compile(r"/([\w.]+)-([\w.+!]+)\.dist-info/")
 _SYFT_LOCATION = re.compile(r"acquired package info from [^:]*: ([^,]+)")
 
 
@@ -23,6 +26,7 @@ def read_spdx(document: Fields, reading: Reading) -> Draft:
     draft = Draft()
     packages = objects_of(document, "packages")
     limits.check_count(len(packages))
+    installed = _python_locations(document)
     images = []
     for place, fields in enumerate(packages, 1):
         row = fields["line"] if isinstance(fields.get("line"), int) else place
@@ -32,13 +36,18 @@ def read_spdx(document: Fields, reading: Reading) -> Draft:
             if purpose == "CONTAINER":
                 images.append((name, version, [purl]))
             elif purl or not _only_holds_packages(purpose, version):
-                location = _SYFT_LOCATION.match(text_of(fields, "sourceInfo"))
-                draft.components.append(
-                    sbom.package(name, version, purl, row=row, location=location[1] if location else "")
-                )
+                found = _SYFT_LOCATION.match(text_of(fields, "sourceInfo"))
+                location = found[1] if found else installed.get((canonicalize_name(name), version), "")
+                draft.components.append(sbom.package(name, version, purl, row=row, location=location))
     if len(images) == 1:
         sbom.describe_image(draft, *images[0])
     return draft
+
+
+def _python_locations(document: Fields) -> dict[tuple[str, str], str]:
+    """Trivy gives a Python package's path, and with it the interpreter's line, only in the list of files."""
+    paths = (text_of(file, "fileName") for file in objects_of(document, "files"))
+    return {(canonicalize_name(match[1]), match[2]): path for path in paths if (match := _INSTALLED.search(path))}
 
 
 def _only_holds_packages(purpose: str, version: str) -> bool:
@@ -53,6 +62,7 @@ def _purl(fields: Fields) -> str:
 
 def load_tag_value(text: str, reading: Reading) -> Fields:
     packages: list[Fields] = []
+    files = []
     for line, tag, value in _tags(text, reading):
         if tag == "packagename":
             packages.append({"name": value, "line": line, "externalRefs": []})
@@ -63,7 +73,9 @@ def load_tag_value(text: str, reading: Reading) -> Fields:
             packages[-1][_PACKAGE_TAGS[tag]] = value
         elif tag == "externalref" and packages and value:
             packages[-1]["externalRefs"].append({"referenceLocator": value.split()[-1]})
-    return {"packages": packages}
+        elif tag == "filename":
+            files.append({"fileName": value})
+    return {"packages": packages, "files": files}
 
 
 def _tags(text: str, reading: Reading) -> Iterator[tuple[int, str, str]]:

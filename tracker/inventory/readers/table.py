@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from tracker.inventory.readers import limits, sbom
-from tracker.inventory.readers.cells import cell_text, may_have_lost_a_zero, read_version
+from tracker.inventory.readers.cells import cell_text, keyword, may_have_lost_a_zero, read_version
 from tracker.inventory.readers.columns import CONTEXT_COLUMNS, Header, is_header, is_surely_header, read_header
 from tracker.inventory.readers.draft import Draft, Reading
 from tracker.inventory.readers.images import add_runtime_in, find_digest
@@ -130,7 +130,7 @@ class Table:
             version = read_version(named.name, values.get("version") or named.version)
             draft.components.append(Component(named.name, version, named.purl, named.ecosystem, location, row.number))
         elif "runtime" in values:
-            listed.append((values["runtime"], values.get("version", "")))
+            listed.append((keyword(values["runtime"]) or values["runtime"], values.get("version", "")))
         elif "version" in values:
             raise InventoryError(f"The version {quoted(values['version'])} has no runtime beside it.")
         for name, cell in listed:

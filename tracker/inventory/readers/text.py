@@ -10,6 +10,8 @@ from tracker.upstreams.text import unicode_encoding, unix_lines
 
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
+_FENCE = re.compile(r"\s*+```[\w-]*\n")
 _BINARY = re.compile(b"[\0-\x08\x0e-\x19]")
 
 
@@ -31,7 +33,15 @@ def decode(content: bytes, warnings: list[Problem]) -> str:
         except UnicodeDecodeError:
             text = _decode_legacy(content, warnings)
     # Joined files have a byte-order mark midway, and DOS tools end theirs with Ctrl-Z.
-    return unix_lines(text).replace("\ufeff", "").rstrip("\x1a\0")
+    return _without_paste_marks(unix_lines(text).replace("\ufeff", "").rstrip("\x1a\0"))
+
+
+def _without_paste_marks(text: str) -> str:
+    """Drops a terminal's colours, and the fence around text copied from a chat or ticket."""
+    text = _COLOUR.sub("", text)
+    if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
+        return "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
+    return text
 
 
 def _decode_legacy(content: bytes, warnings: list[Problem]) -> str:

@@ -19,8 +19,8 @@ from tracker.inventory.readers.text import tidy
 _DAMAGED = "The workbook is damaged or cut short. Save it again, or export it as CSV."
 _MAX_RATIO, _SMALL_ENOUGH = 100, 16 * 2**20
 _MAX_PARTS = 10_000
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]+)(\d{1,10})[^<>]*+(?<!/)>(?!</)""")
-_SHARED_STRING = re.compile(rb"""t=["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,10})<""")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?>[^<>]*?\br\s*=\s*["']([A-Za-z]+)(\d{1,10}))[^<>]*+(?<!/)>(?!</)""")
+_SHARED_STRING = re.compile(rb"""t=["']s["'][^<>]{0,200}+>\s*<(?:\w+:)?v>(\d{1,10})<""")
 _DECLARED_COUNT = re.compile(rb"""(?:uniqueCount|count)\s*=\s*["'](\d{9,})""")
 
 
