@@ -1,0 +1,149 @@
+"""The handful of actions that all open findings come down to. Reads tallies, so a larger fleet costs no more."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.db.models import Q, Sum
+
+from tracker.models import Fix, JudgedVersion, Priority, Remedy, Source, Status, Tally, Verdict
+from tracker.models.verdicts import EXPOSED
+from tracker.triage.priority import template_can_reach
+from tracker.triage.releases import release_order
+from tracker.triage.wording import counted
+
+
+class ActionKind(StrEnum):
+    UPGRADE = "upgrade"
+    """Make a plan for the deployments on `versions`, to `target`."""
+    ISOLATE = "isolate"
+    NO_FIX_ON_LINE = "no_fix_on_line"
+    """Plan a change of line to `target`, carry the patches, or make a policy."""
+    UNRELEASED = "unreleased"
+    """Mitigate or accept until a release exists."""
+    DECIDE = "decide"
+    """What no other action takes."""
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: ActionKind
+    title: str
+    source: Source | None
+    versions: tuple[str, ...]
+    target: JudgedVersion | None
+    fixes: frozenset[int]
+    critical_fixes: int
+    top_priority: int
+    findings: int
+    deployments: int
+
+
+class Open(NamedTuple):
+    fix: Fix
+    version: str
+    remedy: str
+    priority: int
+    findings: int
+
+
+def pressing_actions() -> list[Action]:
+    """Most urgent first. Each open finding that is in use belongs to one action, besides isolating."""
+    rows = _open_findings()
+    actions = []
+    reachable = [row for row in rows if row.priority == Priority.CRITICAL and template_can_reach(row.fix)]
+    if reachable:
+        actions.append(_action(ActionKind.ISOLATE, "Isolate template rendering on {deployments}", reachable))
+    targets = _Targets()
+    groups: dict[tuple[ActionKind, Source | None, JudgedVersion | None], list[Open]] = defaultdict(list)
+    for row in rows:
+        groups[_place(row, targets)].append(row)
+    for (kind, source, target), members in groups.items():
+        if kind == ActionKind.NO_FIX_ON_LINE and source:
+            target = targets.newest(source)
+        actions.append(_action(kind, _TITLES[kind], members, source, target))
+    return sorted(actions, key=lambda one: (-one.top_priority, -one.critical_fixes, -one.findings, one.title))
+
+
+_TITLES = {
+    ActionKind.UPGRADE: "Upgrade {deployments} to {source} {target}",
+    ActionKind.NO_FIX_ON_LINE: "Change line, patch or accept on {deployments}: their {source} line lacks {fixes}",
+    ActionKind.UNRELEASED: "Mitigate or accept {fixes} that no release has yet",
+    ActionKind.DECIDE: "Decide {fixes} one by one: no upgrade is known to close them",
+}
+
+
+class _Targets:
+    """The candidate releases, and which fixes each one closes."""
+
+    def __init__(self) -> None:
+        versions = list(JudgedVersion.objects.filter(judged_at__isnull=False))
+        self._candidates = sorted(
+            (one for one in versions if one.candidate), key=lambda one: release_order(one.release)
+        )
+        closing = Verdict.objects.filter(version__candidate=True).exclude(verdict__in=EXPOSED)
+        self._closes = set(closing.values_list("version", "fix"))
+        self._deployed_lines = {(version.source_id, version.text): version.line for version in versions}
+        self._newest = {(one.source_id, line): one for one in self._candidates for line in (one.line, None)}
+
+    def newest(self, source: Source) -> JudgedVersion | None:
+        return self._newest.get((source.pk, None))
+
+    def upgrade_for(self, row: Open, *, across_lines: bool) -> JudgedVersion | None:
+        line = None if across_lines else self._deployed_lines.get((row.fix.source_id, row.version), "")
+        target = self._newest.get((row.fix.source_id, line))
+        return target if target and (target.pk, row.fix.pk) in self._closes else None
+
+
+def _place(row: Open, targets: _Targets) -> tuple[ActionKind, Source | None, JudgedVersion | None]:
+    source = row.fix.source
+    if row.remedy == Remedy.UPGRADE:
+        if target := targets.upgrade_for(row, across_lines=source.rolling):
+            return ActionKind.UPGRADE, source, target
+    elif row.remedy == Remedy.CHANGE_LINE:
+        return ActionKind.NO_FIX_ON_LINE, source, None
+    elif row.remedy:
+        return ActionKind.UNRELEASED, None, None
+    return ActionKind.DECIDE, None, None
+
+
+def _open_findings() -> list[Open]:
+    tallies = Tally.objects.filter(Q(not_in_use=False) | Q(due__isnull=False), status=Status.OPEN)
+    rows = tallies.values_list("fix", "version", "remedy", "priority").annotate(Sum("count"))
+    fixes = Fix.objects.filter(pk__in=tallies.values("fix")).only("source", "fix_class", "surfaces", "limits")
+    by_id = {fix.pk: fix for fix in fixes.prefetch_related("source")}
+    # A finding on two versions counts under its first; the other's action appears once that one is taken.
+    return [Open(by_id[fix], version.partition(", ")[0], *rest) for fix, version, *rest in rows if fix in by_id]
+
+
+def _action(
+    kind: ActionKind, title: str, rows: list[Open], source: Source | None = None, target: JudgedVersion | None = None
+) -> Action:
+    fixes = frozenset(row.fix.pk for row in rows)
+    deployments = _deployments(rows)
+    words = {"deployments": counted(deployments, "deployment"), "fixes": counted(len(fixes), "fix")}
+    return Action(
+        kind,
+        title.format(source=source, target=target, **words),
+        source,
+        versions=tuple(sorted({row.version for row in rows}, key=release_order)),
+        target=target,
+        fixes=fixes,
+        critical_fixes=len({row.fix.pk for row in rows if row.priority == Priority.CRITICAL}),
+        top_priority=max(row.priority for row in rows),
+        findings=sum(row.findings for row in rows),
+        deployments=deployments,
+    )
+
+
+def _deployments(rows: Iterable[Open]) -> int:
+    """On each version, the fix that is open on the most deployments tells how many there are at least."""
+    by_version: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
+    for row in rows:
+        by_version[row.fix.source_id, row.version][row.fix.pk] += row.findings
+    by_source: Counter[int] = Counter()
+    for (source_id, _), by_fix in by_version.items():
+        by_source[source_id] += max(by_fix.values())
+    return max(by_source.values())

@@ -1,0 +1,18 @@
+"""What the mere passing of time changes."""
+
+from django.utils import timezone
+
+from tracker.ledger import entries
+from tracker.models import Finding
+from tracker.triage.matching import rematch
+
+
+def catch_up() -> None:
+    """Reopens what has lapsed. Every page, API call and command runs it, so no worker needs to be alive."""
+    lapsed = Finding.objects.filter(lapses_on__lt=timezone.localdate())
+    if not lapsed.exists():
+        return
+    with entries.writing():
+        fixes = set(lapsed.values_list("fix", flat=True))
+        deployments = set(lapsed.values_list("deployment", flat=True))
+        rematch("Reopened findings whose decision, policy or plan ran out", fixes=fixes, deployments=deployments)

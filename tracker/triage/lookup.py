@@ -1,0 +1,56 @@
+"""Finding things by the names that people type."""
+
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from tracker.errors import NotFound, Refused
+from tracker.models import Deployment, Finding, Fix, Priority, Source
+from tracker.triage.wording import checked_text
+
+MAX_NAMED_FINDINGS = 30_000
+
+
+def find_source(name: str) -> Source:
+    source = Source.objects.filter(name=checked_text(name, "source")).first()
+    if source is None:
+        known = ", ".join(Source.objects.values_list("name", flat=True)) or "none yet"
+        raise NotFound(f"No source is called {name!r}. Watched: {known}.", field="source")
+    return source
+
+
+def find_fix(public_id: str) -> Fix:
+    """An id that a merge retired resolves to the fix that it joined."""
+    fixes = Fix.objects.select_related("source", "merged_into__source")
+    fix = fixes.filter(public_id=checked_text(public_id, "fix").strip().upper()).first()
+    if fix is None:
+        raise NotFound(f"No fix has the id {public_id!r}.", field="fix")
+    return fix.merged_into or fix
+
+
+def find_deployments(names: Iterable[str]) -> QuerySet[Deployment]:
+    """A name stands for that deployment in every environment."""
+    wanted = {checked_text(name, "deployment") for name in names}
+    deployments = Deployment.objects.filter(name__in=wanted)
+    if missing := wanted - set(deployments.values_list("name", flat=True)):
+        raise NotFound(f"No deployment is called {', '.join(map(repr, sorted(missing)))}.", field="deployment")
+    return deployments
+
+
+def find_findings(names: Iterable[str | int]) -> QuerySet[Finding]:
+    """Each name is a finding's number, or a fix's id for all of that fix's findings."""
+    texts = {str(name).strip() for name in names}
+    if len(texts) > MAX_NAMED_FINDINGS:
+        raise Refused(f"Name at most {MAX_NAMED_FINDINGS:,} findings at once, or name their fixes.", field="findings")
+    fixes = {text for text in texts if text.upper().startswith("QF-")}
+    numbers = {int(text) for text in texts if text.isdecimal() and len(text) < 19}
+    found = {str(pk) for pk in Finding.objects.filter(pk__in=numbers).values_list("pk", flat=True)}
+    if missing := sorted(texts - fixes - found):
+        raise NotFound(f"No finding has the id {', '.join(map(repr, missing[:5]))}.", field="findings")
+    return Finding.objects.filter(pk__in=numbers) | Finding.objects.filter(fix__in=[find_fix(one) for one in fixes])
+
+
+def find_priority(name: str) -> Priority:
+    if name.upper() not in Priority.names:
+        raise Refused(f"The priority must be one of: {', '.join(map(str, Priority.labels))}.", field="priority")
+    return Priority[name.upper()]

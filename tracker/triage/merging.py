@@ -1,0 +1,60 @@
+"""When two fixes turn out to be one: both ids still resolve, and no decision is lost."""
+
+from collections import Counter
+
+from tracker.ledger import entries
+from tracker.models import Comment, Finding, Fix
+from tracker.outbox.events import Batch
+from tracker.triage.matching import rematch
+from tracker.triage.state import State
+from tracker.triage.store import chunks, shift_tallies, tally_key
+
+
+def merge_fixes(kept: Fix, absorbed: Fix, batch: Batch | None = None) -> None:
+    """Call once `kept` has the commits and verdicts of both. Neither instance is refreshed."""
+    with entries.writing():
+        summary = f"Merged {absorbed} into {kept}: they are one change"
+        entry = entries.append("merge", entries.SYSTEM, summary, {"fixes": [kept.public_id, absorbed.public_id]})
+        _keep_review(Fix.objects.get(pk=kept.pk), Fix.objects.get(pk=absorbed.pk))
+        Fix.objects.filter(pk=absorbed.pk).update(state=Fix.State.MERGED, merged_into=kept, match_pending=False)
+        Fix.objects.filter(merged_into=absorbed).update(merged_into=kept)
+        Comment.objects.filter(fix=absorbed).update(fix=kept)
+
+        ours, theirs = _findings(kept), _findings(absorbed)
+        _move([row for deployment, row in theirs.items() if deployment not in ours], absorbed, kept)
+        both = ours.keys() & theirs.keys()
+        edits = {ours[deployment][0]: _inherited(ours[deployment][1], theirs[deployment][1]) for deployment in both}
+        rematch(entry, fixes=[kept.pk, absorbed.pk], edits=edits, batch=batch)
+
+
+def _keep_review(kept: Fix, absorbed: Fix) -> None:
+    """A dismissal is not inherited: nobody has looked at the rest of the merged change."""
+    if absorbed.reviewed_by_id and not kept.reviewed_by_id and absorbed.state == Fix.State.ACTIVE:
+        names = ("state", "fix_class", "serious", "reviewed_by_id", "review_reason")
+        Fix.objects.filter(pk=kept.pk).update(**{name: getattr(absorbed, name) for name in names})
+
+
+def _findings(fix: Fix) -> dict[int, tuple[int, State]]:
+    rows = Finding.objects.filter(fix=fix).values_list("deployment", "pk", *State._fields)
+    return {deployment: (pk, State(*state)) for deployment, pk, *state in rows}
+
+
+def _move(rows: list[tuple[int, State]], absorbed: Fix, kept: Fix) -> None:
+    shift: Counter[tuple[object, ...]] = Counter()
+    for _, state in rows:
+        shift[tally_key(absorbed.pk, state)] -= 1
+        shift[tally_key(kept.pk, state)] += 1
+    shift_tallies(shift)
+    for part in chunks(rows):
+        Finding.objects.filter(pk__in=[pk for pk, _ in part]).update(fix=kept)
+
+
+def _inherited(ours: State, theirs: State) -> dict[str, int | None]:
+    """Where both have a person's decision, the later one holds, and the other stays in the history."""
+    inherited = {
+        name: getattr(ours, name) or getattr(theirs, name) for name in ("assignee_id", "override", "approval_id")
+    }
+    own, other = (0 if state.policy_id or not state.live else state.decision_id or 0 for state in (ours, theirs))
+    if other > own and ours.live:
+        inherited |= {"decision_id": other, "policy_id": None}
+    return inherited

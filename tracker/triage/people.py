@@ -1,0 +1,58 @@
+"""Adding people and changing what they may do."""
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from tracker.errors import NotFound, Refused
+from tracker.ledger import entries
+from tracker.models import Role, User
+from tracker.triage.wording import checked_text
+
+
+def find_user(email: str, field: str = "email") -> User:
+    user = User.objects.filter(email=checked_text(email, field, limit=254).strip().lower()).first()
+    if user is None:
+        raise NotFound(f"Nobody has the address {email}. Add them first: quietfix user add", field=field)
+    return user
+
+
+def add_user(email: str, role: str, by: entries.Actor, *, name: str = "", password: str | None = None) -> User:
+    """With no password, the person signs in by a reset link or by single sign-on."""
+    _check(role, by)
+    email = checked_text(email, "email", limit=254).strip().lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise Refused(f"{email!r} is not an e-mail address.", field="email") from None
+    user = User(email=email, role=role, name=checked_text(name, "name", limit=200).strip())
+    user.set_password(password)
+    with entries.writing():
+        if User.objects.filter(email=email).exists():
+            raise Refused(f"{email} has been added already.", field="email")
+        user.save()
+        entries.append("person", by, f"Added {email} as {role}", {"email": email, "role": role})
+    return user
+
+
+def change_user(user: User, by: entries.Actor, *, role: str | None = None, active: bool | None = None) -> None:
+    with entries.writing():
+        user.refresh_from_db()
+        before = {"role": user.role, "active": user.is_active}
+        was_admin = user.has_role(Role.ADMIN)
+        _check(role or user.role, by)
+        user.role, user.is_active = role or user.role, user.is_active if active is None else active
+        after = {"role": user.role, "active": user.is_active}
+        if after == before:
+            return
+        if was_admin and not user.has_role(Role.ADMIN) and User.objects.with_role(Role.ADMIN).count() == 1:
+            raise Refused(f"{user.email} is the only admin. Make somebody else an admin first.", field="role")
+        user.save(update_fields=["role", "is_active"])
+        summary = f"Made {user.email} {user.role}" if user.is_active else f"Deactivated {user.email}"
+        entries.append("person", by, summary, {"email": user.email, "before": before, "after": after})
+
+
+def _check(role: str, by: entries.Actor) -> None:
+    if isinstance(by, User):
+        by.require(Role.ADMIN, "manage people")
+    if role not in Role.values:
+        raise Refused(f"The role must be one of: {', '.join(Role.values)}.", field="role")

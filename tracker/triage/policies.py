@@ -1,0 +1,173 @@
+"""Policies: one approved, expiring decision for present and future findings that match it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from tracker.errors import Refused
+from tracker.ledger import entries
+from tracker.models import (
+    Approval,
+    Deployment,
+    Finding,
+    Fix,
+    FixClass,
+    Group,
+    LedgerEntry,
+    Policy,
+    Priority,
+    Remedy,
+    Role,
+    Source,
+    Status,
+    User,
+)
+from tracker.models.context import ISOLATIONS
+from tracker.triage.controls import boundary_named, control_warnings
+from tracker.triage.facts import covers_deployment, covers_finding
+from tracker.triage.matching import rematch
+from tracker.triage.records import record
+from tracker.triage.second_person import request_approval, second_person_required
+from tracker.triage.terms import Terms, draft_decision
+from tracker.triage.wording import checked_text
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A finding matches when it meets every condition that is set."""
+
+    source: Source | None = None
+    fix_class: str = ""
+    surface: str = ""
+    max_priority: int = Priority.CRITICAL
+    remedies: tuple[str, ...] = ()
+    environment: str = ""
+    group: Group | None = None
+    deployments: tuple[Deployment, ...] = ()
+    min_isolation: str = ""
+
+
+@dataclass(frozen=True)
+class Matches:
+    findings_by_priority: dict[Priority, int]
+    fixes: list[Fix]
+    deployments: list[Deployment]
+
+    @property
+    def findings(self) -> int:
+        return sum(self.findings_by_priority.values())
+
+
+def preview_policy(conditions: Conditions) -> Matches:
+    """The open findings that a policy with these conditions would cover today."""
+    policy, named = _draft(conditions), {deployment.pk for deployment in conditions.deployments}
+    in_service = Deployment.objects.filter(retired_at=None).select_related("group")
+    deployments = {one.pk: one for one in in_service if covers_deployment(policy, named, one, one.trust)}
+    fixes = Fix.objects.filter(state=Fix.State.ACTIVE).defer("reasons").in_bulk()
+    priorities: Counter[int] = Counter()
+    matched_fixes, matched_deployments = set(), set()
+    findings = Finding.objects.filter(status=Status.OPEN, priority__lte=policy.max_priority)
+    for fix, deployment, priority, remedy in findings.values_list("fix", "deployment", "priority", "remedy").iterator():
+        if deployment in deployments and fix in fixes and covers_finding(policy, fixes[fix], priority, remedy):
+            priorities[priority] += 1
+            matched_fixes.add(fix)
+            matched_deployments.add(deployment)
+    return Matches(
+        {priority: priorities[priority] for priority in Priority},
+        [fixes[pk] for pk in sorted(matched_fixes)],
+        [deployment for pk, deployment in deployments.items() if pk in matched_deployments],
+    )
+
+
+def make_policy(name: str, conditions: Conditions, terms: Terms, by: User) -> Policy:
+    """It is in force at once, unless it can match a critical or high finding and a second person must agree."""
+    by.require(Role.ANALYST, "propose a policy")
+    if terms.status == Status.PATCHED:
+        raise Refused("Only the inventory can show that something is patched. Make a plan instead.", field="status")
+    if terms.until is None:
+        raise Refused("A policy needs an expiry date.", field="until")
+    policy = _draft(conditions)
+    policy.name = checked_text(name, "name", missing="A policy needs a name.", limit=200)
+    with entries.writing():
+        decision = draft_decision(terms, by)
+        if decision.status == Status.MITIGATED:
+            classes = [conditions.fix_class] if conditions.fix_class else FixClass.values
+            trusts = [deployment.trust for deployment in preview_policy(conditions).deployments]
+            decision.warnings = control_warnings(decision.control, [Fix(fix_class=one) for one in classes], trusts)
+            if boundary_named(decision.control) and not policy.min_isolation:
+                decision.warnings.append("No isolation is a condition, so it holds even where the boundary is removed.")
+        named = [deployment.pk for deployment in conditions.deployments]
+        summary = f"Policy “{policy.name}”: {decision.get_status_display()} until {decision.until}"
+        about = {"name": policy.name, "conditions": describe(policy, len(named))}
+        policy.decision = record(decision, summary, kind="policy", deployments=named, about=about)
+        policy.save()
+        policy.deployments.set(named)
+        if policy.max_priority >= Priority.HIGH and second_person_required():
+            request = {"policy": policy.pk, **about}
+            request_approval(
+                Approval.Kind.POLICY, by, summary, decision.reason, request, decision=decision, deployments=named
+            )
+        else:
+            put_in_force(policy, decision.entry)
+    return policy
+
+
+def put_in_force(policy: Policy, entry: LedgerEntry) -> None:
+    policy.in_force_from = timezone.now()
+    policy.save(update_fields=["in_force_from"])
+    _rematch(policy, entry)
+
+
+def revoke_policy(policy: Policy, reason: str, by: User) -> None:
+    by.require(Role.ANALYST, "revoke a policy")
+    reason = checked_text(reason, "reason", missing="Say why the policy is revoked.")
+    with entries.writing():
+        in_force = Policy.objects.filter(pk=policy.pk, in_force_from__isnull=False, revoked_at=None)
+        if not in_force.update(revoked_at=timezone.now()):
+            raise Refused("This policy is not in force.")
+        data = {"policy": policy.pk, "reason": reason}
+        _rematch(policy, entries.append("policy", by, f"Revoked the policy “{policy.name}”", data))
+
+
+def describe(policy: Policy, named_deployments: int) -> str:
+    """The conditions in plain words."""
+    remedies = " or ".join(str(Remedy(remedy).label) for remedy in policy.remedies)
+    parts = [
+        f"{policy.fix_class or 'all'} fixes",
+        f"of {policy.source}" if policy.source else "",
+        f"on the surface {policy.surface}" if policy.surface else "",
+        f"up to {Priority(policy.max_priority).label} priority",
+        f"whose remedy is {remedies}" if remedies else "",
+        f"on {named_deployments} named deployments" if named_deployments else "on every deployment",
+        f"in {policy.environment}" if policy.environment else "",
+        f"in the group {policy.group}" if policy.group else "",
+        f"isolated by {policy.min_isolation} or better" if policy.min_isolation else "",
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def _draft(conditions: Conditions) -> Policy:
+    for field, value, choices in (
+        ("fix_class", conditions.fix_class, ["", *FixClass.values]),
+        ("min_isolation", conditions.min_isolation, ["", *ISOLATIONS]),
+        ("max_priority", conditions.max_priority, Priority.values),
+        *(("remedies", remedy, Remedy.values) for remedy in conditions.remedies),
+    ):
+        if value not in choices:
+            raise Refused(f"{field} must be one of: {', '.join(str(one) for one in choices if one)}.", field=field)
+    return Policy(
+        source=conditions.source,
+        fix_class=conditions.fix_class,
+        surface=checked_text(conditions.surface, "surface", limit=40).strip(),
+        max_priority=conditions.max_priority,
+        remedies=list(conditions.remedies),
+        environment=checked_text(conditions.environment, "environment", limit=100).strip(),
+        group=conditions.group,
+        min_isolation=conditions.min_isolation,
+    )
+
+
+def _rematch(policy: Policy, entry: LedgerEntry) -> None:
+    fixes = list(policy.source.fixes.values_list("pk", flat=True)) if policy.source else None
+    rematch(entry, fixes=fixes, deployments=list(policy.deployments.values_list("pk", flat=True)) or None)

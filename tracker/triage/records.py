@@ -1,0 +1,52 @@
+"""Writing a decision together with the ledger entry that holds its every term."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from tracker.ledger import entries
+from tracker.ledger.chain import canonical
+from tracker.models import Decision
+
+_TERMS = (
+    "status",
+    "owner",
+    "decided_on",
+    "reason",
+    "until",
+    "control",
+    "justification",
+    "version",
+    "carried_patch",
+    "ticket",
+    "warnings",
+    "relied_on",
+    "recorded_at",
+    "recorded_by_id",
+    "verified_by_id",
+)
+
+
+def terms_of(decision: Decision) -> dict[str, Any]:
+    return json.loads(canonical({name: getattr(decision, name) for name in _TERMS}))
+
+
+def record(
+    decision: Decision,
+    summary: str,
+    *,
+    kind: str = "decision",
+    findings: Sequence[int] = (),
+    deployments: Sequence[int] = (),
+    about: Mapping[str, Any],
+) -> Decision:
+    decision.recorded_at = timezone.now()
+    data = {**about, "decision": terms_of(decision), "findings": sorted(findings)}
+    actor = decision.recorded_by or entries.SYSTEM
+    decision.entry = entries.append(kind, actor, summary, data, deployments=deployments)
+    decision.save()
+    link = Decision.findings.through
+    link.objects.bulk_create((link(decision_id=decision.pk, finding_id=pk) for pk in findings), batch_size=2000)
+    return decision
