@@ -127,6 +127,7 @@ def test_yaml_keeps_versions_as_written(tmp_path):
         ("json", '{"id": "PSF-2026-9", "aff'),
         ("json", ""),
         ("json", "{}"),
+        ("json", '{"id": "PSF-2026-9", "affected": [{"package": {"ecosystem": "PyPI"}}]}'),
         ("json", '{"id": "PSF-2026-9", "aliases": "CVE-2026-0001"}'),
         ("json", '{"id": "PSF-2026-9", "withdrawn": "yesterday"}'),
         pytest.param("json", "[" * 100_000, id="deep-json"),

@@ -78,6 +78,11 @@ def test_the_way_a_file_was_saved_changes_nothing(encoding, ending):
     assert read_notes(MERGED.replace("\n", ending).encode(encoding)) == read_notes(MERGED)
 
 
+@pytest.mark.parametrize(("plain", "pasted"), [("- ", "-\xa0"), ("- ", "\x1b[32m- "), ("é", "e\u0301")])
+def test_text_pasted_from_a_page_or_terminal_changes_nothing(plain, pasted):
+    assert read_notes(MERGED.replace(plain, pasted)) == read_notes(MERGED)
+
+
 def test_an_excerpt_of_news_keeps_the_entries_above_its_first_release():
     entries = read_notes("Library\n-------\n\n- gh-7: Fix a crash.\n\n" + MERGED.split("+\n\n")[1])
     assert (entries[0].issue, entries[0].release, entries[0].section) == ("gh-7", "", "Library")

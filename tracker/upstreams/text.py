@@ -11,6 +11,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -39,6 +40,11 @@ def decode(content: bytes) -> str:
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and nothing can encode half a surrogate pair."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def without_colours(text: str) -> str:
+    """Output that is copied or piped from a terminal keeps its colour codes."""
+    return _COLOUR.sub("", text)
 
 
 def unix_lines(text: str) -> str:

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import zipfile
 from datetime import date
 
@@ -232,6 +233,20 @@ def test_workbooks_that_would_exhaust_memory_are_refused():
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet2.xml", bytes(40 * 2**20))
     assert "unpacks to 40 MB" in str(refusal(file.getvalue()))
+
+
+def without_cell_addresses(content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(file, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, re.sub(rb'<c r="\w+"', b"<c", source.read(name)))
+    return file.getvalue()
+
+
+def test_cells_without_addresses_are_read_and_count_towards_the_limit():
+    assert read_inventory(without_cell_addresses(workbook(ROWS))).deployments == read(CLEAN).deployments
+    sparse = workbook([["x"] * 100], lambda book: book.active.cell(1_000_000, 1, "x"))
+    assert "stray cells" in str(refusal(without_cell_addresses(sparse)))
 
 
 def test_a_workbook_that_is_cut_short_is_refused():

@@ -6,11 +6,10 @@ import unicodedata
 from charset_normalizer import from_bytes
 
 from tracker.inventory.readers.records import InventoryError, Problem
-from tracker.upstreams.text import unicode_encoding, unix_lines
+from tracker.upstreams.text import unicode_encoding, unix_lines, without_colours
 
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _FENCE = re.compile(r"\s*+```[\w-]*\n")
 _BINARY = re.compile(b"[\0-\x08\x0e-\x19]")
 
@@ -38,7 +37,7 @@ def decode(content: bytes, warnings: list[Problem]) -> str:
 
 def _without_paste_marks(text: str) -> str:
     """Drops a terminal's colours, and the fence around text copied from a chat or ticket."""
-    text = _COLOUR.sub("", text)
+    text = without_colours(text)
     if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
         return "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
     return text

@@ -20,6 +20,8 @@ _DAMAGED = "The workbook is damaged or cut short. Save it again, or export it as
 _MAX_RATIO, _SMALL_ENOUGH = 100, 16 * 2**20
 _MAX_PARTS = 10_000
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?>[^<>]*?\br\s*=\s*["']([A-Za-z]+)(\d{1,10}))[^<>]*+(?<!/)>(?!</)""")
+_CELL_WITHOUT_ADDRESS = re.compile(rb"<(?:\w+:)?c(?=[\s/>])(?![^<>]*?\br\s*=)")
+_ROW_NUMBER = re.compile(rb"""<(?:\w+:)?row\s[^<>]*?\br\s*=\s*["'](\d{1,10})""")
 _SHARED_STRING = re.compile(rb"""t=["']s["'][^<>]{0,200}+>\s*<(?:\w+:)?v>(\d{1,10})<""")
 _DECLARED_COUNT = re.compile(rb"""(?:uniqueCount|count)\s*=\s*["'](\d{9,})""")
 
@@ -78,16 +80,25 @@ def _check_parts(parts: dict[str, bytes]) -> None:
     for part in parts.values():
         if b"<!ENTITY" in part or _DECLARED_COUNT.search(part):
             raise InventoryError("The workbook declares XML entities or impossible counts. It is refused.")
-        last_row = last_column = 0
-        for cell in _FILLED_CELL.finditer(part):
-            last_row, last_column = max(last_row, int(cell[2])), max(last_column, _column_number(cell[1]))
-        area += last_row * last_column
+        area += _area(part)
         text_size += sum(lengths[min(int(cell[1]), len(lengths) - 1)] for cell in _SHARED_STRING.finditer(part))
     if area > limits.MAX_CELLS or text_size > limits.MAX_UNPACKED_BYTES:
         raise InventoryError(
             f"The workbook spans more than {limits.MAX_CELLS:,} cells or holds too much text. "
             "Delete stray cells far from the table."
         )
+
+
+def _area(sheet: bytes) -> int:
+    last_row = last_column = 0
+    for cell in _FILLED_CELL.finditer(sheet):
+        last_row, last_column = max(last_row, int(cell[2])), max(last_column, _column_number(cell[1]))
+    if _CELL_WITHOUT_ADDRESS.search(sheet):
+        # Some writers leave addresses out, and a cell's place then follows from those before it.
+        rows = re.split(rb"<(?:\w+:)?row\b", sheet)
+        last_row = max([last_row, len(rows), *map(int, _ROW_NUMBER.findall(sheet))])
+        last_column += max(len(_CELL_WITHOUT_ADDRESS.findall(row)) for row in rows)
+    return last_row * last_column
 
 
 def _column_number(letters: bytes) -> int:

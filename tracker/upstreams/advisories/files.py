@@ -10,14 +10,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import yaml
+
 from tracker.upstreams.advisories.records import Advisory, AdvisoryError, AdvisoryReport, merge_aliases
 from tracker.upstreams.advisories.schema import RecordError, read_record
 from tracker.upstreams.text import decode, storable
-
-try:
-    import yaml
-except ModuleNotFoundError:
-    yaml = None
 
 MAX_RECORD_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 16 * 2**30
@@ -77,8 +74,6 @@ def _parse(name: str, content: bytes) -> Any:
     text = decode(content)
     if not name.lower().endswith((".yaml", ".yml")):
         return json.loads(text)
-    if yaml is None:
-        raise RecordError("PyYAML is not installed")
     try:
         return _parse_yaml(text)
     except yaml.YAMLError as error:
@@ -113,13 +108,18 @@ def _files(location: Path) -> Files:
     elif zipfile.is_zipfile(location) or location.suffix.lower() == ".zip":
         yield from _in_zip(location)
     elif location.is_file():
-        yield location.name, partial(_head, partial(location.open, "rb"))
+        yield location.name, partial(_head_of_file, location)
     else:
         raise AdvisoryError(f"There is no file or folder at {location}.")
 
 
-def _head(opener: Callable[[], IO[bytes]]) -> bytes:
-    with opener() as file:
+def _head_of_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_RECORD_BYTES + 1)
+
+
+def _head_of_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    with archive.open(member) as file:
         return file.read(MAX_RECORD_BYTES + 1)
 
 
@@ -130,7 +130,7 @@ def _in_folder(root: Path, folder: Path) -> Files:
             if not path.is_symlink() and not path.name.startswith("."):
                 yield from _in_folder(root, path)
         elif _may_be_record(name):
-            yield name, partial(_head, partial(path.open, "rb"))
+            yield name, partial(_head_of_file, path)
         elif path.suffix.lower() == ".zip" and not path.name.startswith("."):
             yield from _in_zip(path)
 
@@ -142,7 +142,7 @@ def _in_zip(location: Path) -> Files:
         if unpacked > min(MAX_UNPACKED_BYTES, 200 * location.stat().st_size + 4 * MAX_RECORD_BYTES):
             raise AdvisoryError(f"{location} unpacks to {unpacked // 2**20:,} MB, which is refused.")
         for member in members:
-            yield member.filename, partial(_head, partial(archive.open, member))
+            yield member.filename, partial(_head_of_member, archive, member)
 
 
 def _in_repository(location: Path) -> Files:

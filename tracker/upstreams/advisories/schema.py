@@ -19,7 +19,9 @@ def read_record(record: Any) -> Advisory:
     if not re.fullmatch(r"[\w:.-]{1,100}", name):
         raise RecordError("it has no valid id")
     affected = _list(record, "affected", dict)
-    packages = [entry["package"] for entry in affected if isinstance(entry.get("package"), dict)]
+    packages = [entry["package"] for entry in affected if entry.get("package") and isinstance(entry["package"], dict)]
+    if not all(_text(package, "name") and _text(package, "ecosystem") for package in packages):
+        raise RecordError("one of its packages has no name or ecosystem")
     ranges = [each for entry in affected for each in _list(entry, "ranges", dict)]
     in_git = [(repository_key(_text(each, "repo")), each) for each in ranges if each.get("type") == "GIT"]
     references = _list(record, "references", dict)

@@ -1,9 +1,11 @@
 """Finds the format of a release-notes file from its path and content."""
 
+import unicodedata
+
 from tracker.upstreams.changes import NoteEntry
 from tracker.upstreams.notes import blurb
 from tracker.upstreams.notes.changelog import read_changelog
-from tracker.upstreams.text import decode, storable, unix_lines
+from tracker.upstreams.text import decode, storable, unix_lines, without_colours
 
 MAX_BYTES = 32 * 2**20
 
@@ -24,7 +26,7 @@ def read_notes(content: bytes | str, path: str = "") -> list[NoteEntry]:
     text = decode(content) if isinstance(content, bytes) else content
     if text[:4096].count("\0") > 1:
         raise NotesError(f"{label} is binary, not release notes.")
-    text = storable(unix_lines(text)).replace("\ufeff", "")
+    text = unicodedata.normalize("NFC", storable(without_colours(unix_lines(text)))).replace("\ufeff", "")
     if text.lstrip()[:20].lower().startswith(("<!doctype", "<html", "<?xml", '{"', "{\n", "[{", "[\n")):
         raise NotesError(f"{label} is HTML, XML or JSON. Give the notes as reST, Markdown or plain text.")
     path = path.replace("\\", "/")

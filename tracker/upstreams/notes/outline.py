@@ -39,7 +39,7 @@ def unwrap(lines: Iterable[str]) -> str:
 
 
 def outline(text: str) -> Iterator[Block]:
-    lines = [line.expandtabs().rstrip() for line in _without_comments(text).split("\n")]
+    lines = [line.replace("\xa0", " ").expandtabs().rstrip() for line in _without_comments(text).split("\n")]
     position = 0
     while position < len(lines):
         line = lines[position]
