@@ -75,6 +75,7 @@ def test_encodings_separators_and_line_endings_change_nothing(encoding, delimite
         "Inventory; Q3\nService:,Platform\n,,,\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace(HEADER, "Service Name, ENV ,Owner (e-mail),Component*,Installed-Version"),
         CLEAN + CLEAN,
+        CLEAN.replace("production", "production.", 1).replace("staging", "ｓｔａｇｉｎｇ"),
         CLEAN + "\nTotal,,,,3\nExported by the asset register\n# old,production,,cpython,3.9.1\n",
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("3.10.14", '"=""3.10.14"""').replace("0.10.0", "'0.10.0").replace("3.12.4", "Python 3.12.4"),

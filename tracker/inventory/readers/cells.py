@@ -32,7 +32,7 @@ def cell_text(cell: str) -> str:
 
 
 def keyword(cell: str) -> str:
-    """A runtime that is typed as `cpython.` or in full-width letters must not pass for one that nobody watches."""
+    """`cpython.` must not pass for an unwatched runtime, nor `production` in full-width letters for a new place."""
     return unicodedata.normalize("NFKC", cell).strip(" .,;:*`\"'“”‘’")
 
 

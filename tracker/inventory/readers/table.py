@@ -130,7 +130,7 @@ class Table:
             version = read_version(named.name, values.get("version") or named.version)
             draft.components.append(Component(named.name, version, named.purl, named.ecosystem, location, row.number))
         elif "runtime" in values:
-            listed.append((keyword(values["runtime"]) or values["runtime"], values.get("version", "")))
+            listed.append((values["runtime"], values.get("version", "")))
         elif "version" in values:
             raise InventoryError(f"The version {quoted(values['version'])} has no runtime beside it.")
         for name, cell in listed:
@@ -170,6 +170,8 @@ def _values(header: Header, cells: list[str]) -> dict[str, str]:
             "The row has more cells than the header. Put quotes around a value that holds a separator."
         )
     values = {key: cells[place] for key, place in header.positions.items() if place < len(cells) and cells[place]}
+    for key in values.keys() & {"runtime", "environment"}:
+        values[key] = keyword(values[key]) or values[key]
     if "deployment" in header.positions and "deployment" not in values:
         raise InventoryError("The deployment is empty. Name it on every row.")
     if "runtime" in header.positions and not values.keys() - {"deployment", "environment", "owner"}:
