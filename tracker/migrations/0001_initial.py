@@ -41,6 +41,44 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Commit",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("score", models.FloatField(default=0)),
+                ("relevant", models.BooleanField(default=False)),
+                ("worth_a_look", models.BooleanField(default=False)),
+                (
+                    "assessment",
+                    models.JSONField(
+                        default=dict,
+                        help_text="`fix_class`, `impact`, `serious`, `surfaces`, `limits` and `reasons`, as on a fix.",
+                    ),
+                ),
+                ("sha", models.CharField(max_length=64)),
+                ("subject", models.TextField()),
+                ("body", models.TextField(blank=True)),
+                (
+                    "branch",
+                    models.TextField(blank=True, help_text="The branch, or else the release tag, that holds it."),
+                ),
+                ("committed_at", models.DateTimeField()),
+                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("unreadable", models.TextField(blank=True)),
+                (
+                    "gone",
+                    models.BooleanField(default=False, help_text="No watched branch or tag reaches it any longer."),
+                ),
+                ("copy", models.BooleanField(default=False, help_text="It is a backport of another commit.")),
+                ("record", models.JSONField(default=dict, help_text="What grouping needs: see `exposure.records`.")),
+                (
+                    "read_with",
+                    models.CharField(
+                        blank=True, help_text="A digest of the classifier and the profile.", max_length=20
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Deployment",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -139,6 +177,15 @@ class Migration(migrations.Migration):
                     "candidate",
                     models.BooleanField(default=False, help_text="A release that the upgrade planner offers."),
                 ),
+                ("commit", models.CharField(blank=True, help_text="Where it stands in the history.", max_length=64)),
+                (
+                    "asked_at",
+                    models.DateTimeField(blank=True, help_text="When somebody last checked it by hand.", null=True),
+                ),
+                (
+                    "judged_with",
+                    models.CharField(blank=True, help_text="A digest of what its verdicts rest on.", max_length=64),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -183,11 +230,18 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100, unique=True)),
                 ("profile", models.CharField(max_length=500)),
                 (
+                    "profile_text",
+                    models.TextField(blank=True, help_text="A user's own profile, kept here for workers on any host."),
+                ),
+                (
                     "url",
                     models.TextField(help_text="A URL without its credentials, or the path of a local repository."),
                 ),
                 ("sealed_credentials", models.TextField(blank=True)),
-                ("since", models.DateField(blank=True, null=True)),
+                (
+                    "since",
+                    models.DateField(blank=True, help_text="As asked for. Empty lets the inventory decide.", null=True),
+                ),
                 ("branches", models.JSONField(blank=True, default=list)),
                 (
                     "rolling",
@@ -195,13 +249,42 @@ class Migration(migrations.Migration):
                 ),
                 ("paused", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "github",
+                    models.CharField(
+                        blank=True, help_text="`owner/name`, where it is hosted on GitHub.", max_length=200
+                    ),
+                ),
+                (
+                    "github_releases",
+                    models.BooleanField(default=False, help_text="Whether release notes are read from GitHub."),
+                ),
+                ("sealed_github_token", models.TextField(blank=True)),
+                (
+                    "advisory_path",
+                    models.TextField(blank=True, help_text="A folder, zip or repository of OSV records."),
+                ),
+                ("osv", models.BooleanField(default=False, help_text="Whether the OSV service is asked.")),
                 ("next_sync_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("last_fetched_at", models.DateTimeField(blank=True, null=True)),
                 ("last_synced_at", models.DateTimeField(blank=True, null=True)),
                 ("newest_commit_at", models.DateTimeField(blank=True, null=True)),
                 ("advisories_checked_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "covered_since",
+                    models.DateField(blank=True, help_text="Empty once synced means the whole history.", null=True),
+                ),
                 ("last_error", models.TextField(blank=True)),
+                ("failing_since", models.DateTimeField(blank=True, null=True)),
+                (
+                    "warnings",
+                    models.JSONField(blank=True, default=list, help_text="What the last sync could not read."),
+                ),
                 ("progress", models.CharField(blank=True, max_length=200)),
+                (
+                    "marks",
+                    models.JSONField(blank=True, default=dict, help_text="What each stage of the sync last finished."),
+                ),
             ],
             options={
                 "ordering": ["name"],
@@ -230,6 +313,28 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT, related_name="tokens", to=settings.AUTH_USER_MODEL
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Diff",
+            fields=[
+                (
+                    "commit",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="diff",
+                        serialize=False,
+                        to="tracker.commit",
+                    ),
+                ),
+                (
+                    "files",
+                    models.JSONField(
+                        help_text="Each has the fields of `upstreams.changes.FileChange`, hunks included."
+                    ),
+                ),
+                ("files_left_out", models.PositiveIntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
@@ -556,6 +661,12 @@ class Migration(migrations.Migration):
                     models.JSONField(default=list, help_text="Each has the fields of `detection.assessment.Reason`."),
                 ),
                 ("advisories", models.JSONField(default=list, help_text="The ids of advisories, CVEs first.")),
+                (
+                    "advisory_published_at",
+                    models.DateTimeField(blank=True, help_text="Of its earliest advisory.", null=True),
+                ),
+                ("issues", models.JSONField(default=list, help_text="Such as `gh-123` or `bpo-123`.")),
+                ("pulls", models.JSONField(default=list, help_text="The numbers of its pull requests.")),
                 ("review_reason", models.TextField(blank=True)),
                 (
                     "backlog",
@@ -566,6 +677,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=True, help_text="It or its verdicts changed since it was matched."),
                 ),
                 (
+                    "judged_with",
+                    models.CharField(blank=True, help_text="A digest of what its verdicts rest on.", max_length=64),
+                ),
+                (
                     "merged_into",
                     models.ForeignKey(
                         blank=True,
@@ -573,6 +688,12 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="absorbed",
                         to="tracker.fix",
+                    ),
+                ),
+                (
+                    "related",
+                    models.ManyToManyField(
+                        blank=True, help_text="Follow-ups and other fixes under its issue.", to="tracker.fix"
                     ),
                 ),
                 (
@@ -598,6 +719,17 @@ class Migration(migrations.Migration):
             name="fix",
             field=models.ForeignKey(
                 db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="findings", to="tracker.fix"
+            ),
+        ),
+        migrations.AddField(
+            model_name="commit",
+            name="fix",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="commits",
+                to="tracker.fix",
             ),
         ),
         migrations.CreateModel(
@@ -709,6 +841,61 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="decisions", to="tracker.ledgerentry"
             ),
+        ),
+        migrations.CreateModel(
+            name="LineStatus",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("position", models.PositiveSmallIntegerField(default=0)),
+                ("line", models.CharField(max_length=50)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("fixed", "fixed"),
+                            ("waiting", "waiting for a release"),
+                            ("never_backported", "never backported"),
+                            ("reverted", "reverted"),
+                            ("not_affected", "not affected"),
+                            ("unknown", "unknown"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "version",
+                    models.CharField(
+                        blank=True, help_text="The release from which the line has the fix.", max_length=200
+                    ),
+                ),
+                ("released_on", models.DateField(blank=True, null=True)),
+                ("commit", models.CharField(blank=True, max_length=64)),
+                ("support", models.CharField(default="unknown", max_length=20)),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="lines", to="tracker.fix"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["position"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Patch",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("commit", models.CharField(max_length=64)),
+                ("text", models.TextField()),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="patches", to="tracker.fix"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Plan",
@@ -1026,6 +1213,58 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Note",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("score", models.FloatField(default=0)),
+                ("relevant", models.BooleanField(default=False)),
+                ("worth_a_look", models.BooleanField(default=False)),
+                (
+                    "assessment",
+                    models.JSONField(
+                        default=dict,
+                        help_text="`fix_class`, `impact`, `serious`, `surfaces`, `limits` and `reasons`, as on a fix.",
+                    ),
+                ),
+                (
+                    "origin",
+                    models.TextField(help_text="The file in the repository, or the address of the GitHub release."),
+                ),
+                ("text", models.TextField()),
+                ("release", models.CharField(blank=True, help_text="Empty while unreleased.", max_length=200)),
+                ("released_on", models.DateField(blank=True, null=True)),
+                ("section", models.TextField(blank=True)),
+                ("issue", models.CharField(blank=True, max_length=40)),
+                ("pulls", models.JSONField(default=list)),
+                ("advisories", models.JSONField(default=list, help_text="The ids that its text names.")),
+                (
+                    "key",
+                    models.CharField(
+                        blank=True, help_text="The same for one entry wherever it is listed.", max_length=40
+                    ),
+                ),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="notes",
+                        to="tracker.fix",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="notes", to="tracker.source"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.AddField(
             model_name="judgedversion",
             name="source",
@@ -1098,32 +1337,34 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="commit",
+            name="source",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="commits", to="tracker.source"
+            ),
+        ),
         migrations.CreateModel(
-            name="Commit",
+            name="Advisory",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("sha", models.CharField(max_length=64)),
-                ("subject", models.TextField()),
-                ("committed_at", models.DateTimeField()),
-                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("score", models.FloatField(default=0)),
-                ("relevant", models.BooleanField(default=False)),
-                ("worth_a_look", models.BooleanField(default=False)),
-                ("unreadable", models.TextField(blank=True)),
+                ("name", models.CharField(help_text="Its CVE id if it has one.", max_length=200)),
+                ("aliases", models.JSONField(default=list)),
+                ("record_ids", models.JSONField(default=list)),
+                ("summary", models.TextField(blank=True)),
+                ("url", models.TextField(blank=True)),
+                ("published_at", models.DateTimeField(blank=True, null=True)),
+                ("withdrawn_at", models.DateTimeField(blank=True, null=True)),
+                ("first_seen_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
-                    "fix",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="commits",
-                        to="tracker.fix",
-                    ),
+                    "references",
+                    models.JSONField(default=dict, help_text="The commits, pull requests and issues that it names."),
                 ),
+                ("fixes", models.ManyToManyField(blank=True, related_name="advisory_records", to="tracker.fix")),
                 (
                     "source",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="commits", to="tracker.source"
+                        on_delete=django.db.models.deletion.PROTECT, related_name="advisories", to="tracker.source"
                     ),
                 ),
             ],
@@ -1275,7 +1516,9 @@ class Migration(migrations.Migration):
                 ),
                 ("remedy_version", models.CharField(blank=True, max_length=200)),
                 ("remedy_released_on", models.DateField(blank=True, null=True)),
+                ("remedy_text", models.TextField(blank=True)),
                 ("patch_applies", models.BooleanField(blank=True, null=True)),
+                ("patch_note", models.TextField(blank=True)),
                 (
                     "parsers",
                     models.JSONField(
@@ -1293,6 +1536,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "patch",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="verdicts",
+                        to="tracker.patch",
+                    ),
+                ),
+                (
                     "version",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="verdicts", to="tracker.judgedversion"
@@ -1300,9 +1553,53 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="FixCommit",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("original", "original"),
+                            ("backport", "backport"),
+                            ("revert", "revert"),
+                            ("carrier", "part of a larger backport"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "link",
+                    models.TextField(
+                        blank=True, help_text="What ties it to the original, such as its cherry-pick trailer."
+                    ),
+                ),
+                (
+                    "commit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="tracker.commit"
+                    ),
+                ),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="tracker.fix"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "constraints": [models.UniqueConstraint(fields=("fix", "commit"), name="one_part_per_fix_and_commit")],
+            },
+        ),
         migrations.AddConstraint(
             model_name="deployment",
             constraint=models.UniqueConstraint(fields=("name", "environment"), name="one_deployment_per_environment"),
+        ),
+        migrations.AddConstraint(
+            model_name="patch",
+            constraint=models.UniqueConstraint(fields=("fix", "commit"), name="one_patch_per_fix_and_commit"),
         ),
         migrations.AddIndex(
             model_name="finding",
@@ -1346,9 +1643,17 @@ class Migration(migrations.Migration):
             model_name="judgedversion",
             constraint=models.UniqueConstraint(fields=("source", "text"), name="one_judgement_per_version"),
         ),
+        migrations.AddIndex(
+            model_name="commit",
+            index=models.Index(fields=["source", "-committed_at"], name="commits_newest_first"),
+        ),
         migrations.AddConstraint(
             model_name="commit",
             constraint=models.UniqueConstraint(fields=("source", "sha"), name="one_commit_per_source"),
+        ),
+        migrations.AddConstraint(
+            model_name="advisory",
+            constraint=models.UniqueConstraint(fields=("source", "name"), name="one_advisory_per_source"),
         ),
         migrations.AddConstraint(
             model_name="verdict",

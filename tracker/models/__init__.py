@@ -3,15 +3,17 @@
 from tracker.models.alerts import Event
 from tracker.models.decisions import Approval, Comment, Decision, Plan, Policy
 from tracker.models.findings import Finding, FindingChange, Priority, Status, Tally, Verification
-from tracker.models.fixes import Commit, Fix, FixClass
+from tracker.models.fixes import Commit, Diff, Fix, FixClass, FixCommit
 from tracker.models.installation import Installation, Lease
 from tracker.models.inventory import Component, Deployment, Group, Import
 from tracker.models.ledger import LedgerEntry, LedgerHead
 from tracker.models.people import ApiToken, Role, SavedView, User
+from tracker.models.publications import Advisory, Note
 from tracker.models.sources import Release, Source, SyncRun
-from tracker.models.verdicts import JudgedVersion, Presence, Remedy, Verdict
+from tracker.models.verdicts import JudgedVersion, LineStatus, Patch, Presence, Remedy, Verdict
 
 __all__ = [
+    "Advisory",
     "ApiToken",
     "Approval",
     "Comment",
@@ -19,11 +21,13 @@ __all__ = [
     "Component",
     "Decision",
     "Deployment",
+    "Diff",
     "Event",
     "Finding",
     "FindingChange",
     "Fix",
     "FixClass",
+    "FixCommit",
     "Group",
     "Import",
     "Installation",
@@ -31,6 +35,9 @@ __all__ = [
     "Lease",
     "LedgerEntry",
     "LedgerHead",
+    "LineStatus",
+    "Note",
+    "Patch",
     "Plan",
     "Policy",
     "Presence",

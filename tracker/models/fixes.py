@@ -35,6 +35,10 @@ class Fix(models.Model):
     limits = models.JSONField(default=list, help_text="Each has a `kind` and a `value`.")
     reasons = models.JSONField(default=list, help_text="Each has the fields of `detection.assessment.Reason`.")
     advisories = models.JSONField(default=list, help_text="The ids of advisories, CVEs first.")
+    advisory_published_at = models.DateTimeField(null=True, blank=True, help_text="Of its earliest advisory.")
+    issues = models.JSONField(default=list, help_text="Such as `gh-123` or `bpo-123`.")
+    pulls = models.JSONField(default=list, help_text="The numbers of its pull requests.")
+    related = models.ManyToManyField("self", blank=True, help_text="Follow-ups and other fixes under its issue.")
 
     # Once a person has reviewed a fix, no sync changes its class, `serious` or state, other than by a merge.
     reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
@@ -42,24 +46,76 @@ class Fix(models.Model):
 
     backlog = models.BooleanField(default=False, help_text="Found by reading the past, so part of the baseline.")
     match_pending = models.BooleanField(default=True, help_text="It or its verdicts changed since it was matched.")
+    judged_with = models.CharField(max_length=64, blank=True, help_text="A digest of what its verdicts rest on.")
 
     def __str__(self) -> str:
         return self.public_id
 
+    @property
+    def days_earlier(self) -> int | None:
+        """How long quietfix had the fix before its first advisory came out. None unless it had it first."""
+        days = (self.advisory_published_at.date() - self.detected_at.date()).days if self.advisory_published_at else 0
+        return days if days > 0 else None
 
-class Commit(models.Model):
-    """Every commit of the watched window, flagged or not."""
 
-    source = models.ForeignKey(Source, models.PROTECT, related_name="commits")
-    sha = models.CharField(max_length=64)
-    subject = models.TextField()
-    committed_at = models.DateTimeField()
-    read_at = models.DateTimeField(default=timezone.now)
+class Assessed(models.Model):
+    """What the classifier concluded. Only flagged items and near misses have more than a score."""
+
     score = models.FloatField(default=0)
     relevant = models.BooleanField(default=False)
     worth_a_look = models.BooleanField(default=False)
+    assessment = models.JSONField(
+        default=dict, help_text="`fix_class`, `impact`, `serious`, `surfaces`, `limits` and `reasons`, as on a fix."
+    )
+
+    class Meta:
+        abstract = True
+
+
+class Commit(Assessed):
+    """Every commit of the watched window, flagged or not."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="commits", db_index=False)
+    sha = models.CharField(max_length=64)
+    subject = models.TextField()
+    body = models.TextField(blank=True)
+    branch = models.TextField(blank=True, help_text="The branch, or else the release tag, that holds it.")
+    committed_at = models.DateTimeField()
+    read_at = models.DateTimeField(default=timezone.now)
     unreadable = models.TextField(blank=True)
+    gone = models.BooleanField(default=False, help_text="No watched branch or tag reaches it any longer.")
+    copy = models.BooleanField(default=False, help_text="It is a backport of another commit.")
     fix = models.ForeignKey(Fix, models.PROTECT, null=True, blank=True, related_name="commits")
+    record = models.JSONField(default=dict, help_text="What grouping needs: see `exposure.records`.")
+    read_with = models.CharField(max_length=20, blank=True, help_text="A digest of the classifier and the profile.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "sha"], name="one_commit_per_source")]
+        indexes = [models.Index(fields=["source", "-committed_at"], name="commits_newest_first")]
+
+
+class Diff(models.Model):
+    """Kept for flagged commits, near misses and the originals of fixes, since web processes have no mirror."""
+
+    commit = models.OneToOneField(Commit, models.CASCADE, primary_key=True, related_name="diff")
+    files = models.JSONField(help_text="Each has the fields of `upstreams.changes.FileChange`, hunks included.")
+    files_left_out = models.PositiveIntegerField(default=0)
+
+
+class FixCommit(models.Model):
+    """The part that a commit plays in a fix. A revert or a squashed backport can play one in several."""
+
+    class Role(models.TextChoices):
+        ORIGINAL = "original", "original"
+        BACKPORT = "backport", "backport"
+        REVERT = "revert", "revert"
+        CARRIER = "carrier", "part of a larger backport"
+
+    fix = models.ForeignKey(Fix, models.CASCADE, related_name="parts")
+    commit = models.ForeignKey(Commit, models.CASCADE, related_name="parts")
+    role = models.CharField(max_length=10, choices=Role)
+    link = models.TextField(blank=True, help_text="What ties it to the original, such as its cherry-pick trailer.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["fix", "commit"], name="one_part_per_fix_and_commit")]

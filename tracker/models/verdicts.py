@@ -35,12 +35,30 @@ class JudgedVersion(models.Model):
     coverage_gap = models.TextField(blank=True, help_text="Which of its missing fixes the watched window leaves out.")
     parsers = models.JSONField(default=dict, help_text="By surface, every parser name that its tree registers.")
     candidate = models.BooleanField(default=False, help_text="A release that the upgrade planner offers.")
+    commit = models.CharField(max_length=64, blank=True, help_text="Where it stands in the history.")
+    asked_at = models.DateTimeField(null=True, blank=True, help_text="When somebody last checked it by hand.")
+    judged_with = models.CharField(max_length=64, blank=True, help_text="A digest of what its verdicts rest on.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "text"], name="one_judgement_per_version")]
 
     def __str__(self) -> str:
         return self.text
+
+
+class Patch(models.Model):
+    """One wording of a fix, for a team to carry until it upgrades."""
+
+    fix = models.ForeignKey(Fix, models.CASCADE, related_name="patches")
+    commit = models.CharField(max_length=64)
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["fix", "commit"], name="one_patch_per_fix_and_commit")]
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.fix.public_id}-{self.commit[:12]}.patch"
 
 
 class Verdict(models.Model):
@@ -52,9 +70,37 @@ class Verdict(models.Model):
     remedy = models.CharField(max_length=15, choices=Remedy, blank=True)
     remedy_version = models.CharField(max_length=200, blank=True)
     remedy_released_on = models.DateField(null=True, blank=True)
+    remedy_text = models.TextField(blank=True)
+    patch = models.ForeignKey(Patch, models.SET_NULL, null=True, blank=True, related_name="verdicts")
     patch_applies = models.BooleanField(null=True, blank=True)
+    patch_note = models.TextField(blank=True)
     parsers = models.JSONField(default=dict, help_text="By surface, this version's parser names that the fix reaches.")
     parsers_only = models.BooleanField(default=False, help_text="The fix changes nothing but those parsers.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["fix", "version"], name="one_verdict_per_fix_and_version")]
+
+
+class LineStatus(models.Model):
+    """Where one release line stands on one fix."""
+
+    class State(models.TextChoices):
+        FIXED = "fixed", "fixed"
+        WAITING = "waiting", "waiting for a release"
+        NEVER_BACKPORTED = "never_backported", "never backported"
+        REVERTED = "reverted", "reverted"
+        NOT_AFFECTED = "not_affected", "not affected"
+        UNKNOWN = "unknown", "unknown"
+
+    fix = models.ForeignKey(Fix, models.CASCADE, related_name="lines")
+    position = models.PositiveSmallIntegerField(default=0)
+    line = models.CharField(max_length=50)
+    state = models.CharField(max_length=20, choices=State)
+    version = models.CharField(max_length=200, blank=True, help_text="The release from which the line has the fix.")
+    released_on = models.DateField(null=True, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    support = models.CharField(max_length=20, default="unknown")
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["position"]
