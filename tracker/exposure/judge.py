@@ -105,7 +105,7 @@ class Judge:
         if place := self._undone_at(sha, tip):
             reason = f"The fix, {commit}, is in this version's history, but {place} has the faulty form again."
             return Verdict("affected", reason, sha, "code")
-        if sha == change.original or self.history.reaches(tip, change.original) and not change.reverts:
+        if sha == change.original or (self.history.reaches(tip, change.original) and not change.reverts):
             original = describe(self.history, change.original)
             return Verdict("fixed", f"This version contains the fix, {original}.", change.original, "ancestor")
         if self._likeness(change, sha) < 0.7 and (doubt := self._doubt_backport(change, sha, tip)):
@@ -153,4 +153,15 @@ class Judge:
                             return replace(second, commit=sha)
         except RepositoryError as error:
             return Verdict("unknown", f"The code cannot be read. {error}")
-        return found
+        return self._doubt_absence(found, tip) if found.status == "not_affected" and found.commit else found
+
+    def _doubt_absence(self, found: Verdict, tip: str) -> Verdict:
+        """The fault can be backported too, in a wording that no search would find."""
+        cause = self._grouping.change_of(found.commit)
+        if cause is None or self.history.reaches(tip, found.commit):
+            return found
+        copy = self.last_word(cause, tip)
+        if not copy or copy in cause.reverts:
+            return found
+        reason = f"The change that brought the faulty code was backported in another form, by {describe(self.history, copy)}."
+        return Verdict("unknown", reason, copy)

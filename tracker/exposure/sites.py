@@ -47,6 +47,10 @@ class Clue:
     def quote(self) -> str:
         return " ".join(as_text(self.written).split())[:120]
 
+    @property
+    def place(self) -> str:
+        return place(self.path, as_text(self.function))
+
     def is_in(self, source: Source | None) -> bool:
         if source is None or self.text not in source.text:
             return False
@@ -80,6 +84,10 @@ class Fix:
     @property
     def essential(self) -> list[Edit]:
         return [edit for edit in self.edits if not edit.incidental] or list(self.edits)
+
+
+def place(path: str, function: str) -> str:
+    return f"{function}() in {path}" if function else path
 
 
 def read_fix(sources: Sources, sha: str) -> Fix:

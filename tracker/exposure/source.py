@@ -26,13 +26,15 @@ _WORD = re.compile(rb"[A-Za-z][a-z]+|[A-Z]+(?![a-z])|[a-z]|\d+|[<>=!]=|[-+*/%<>!
 
 
 class Source:
-    def __init__(self, content: bytes, ending: str) -> None:
-        if ending in _HASH_COMMENTED:
+    def __init__(self, content: bytes, ending: str, exact: bool = False) -> None:
+        """`exact` keeps comments and layout, for a fix that changes nothing else."""
+        if not exact and ending in _HASH_COMMENTED:
             content = _DOCSTRING.sub(b":", _HASH_COMMENT.sub(b"", content))
-        else:
+        elif not exact:
             content = _SLASH_COMMENT.sub(b"", content)
         self._content, self._ending = content, ending
-        self.text = content.translate(_QUOTES, _LAYOUT + b"\n")
+        self._layout = b"\r" if exact else _LAYOUT
+        self.text = content.translate(_QUOTES, self._layout + b"\n")
         """The whole file on one line, so that a statement is found however it is wrapped."""
 
     @cached_property
@@ -42,7 +44,10 @@ class Source:
     @cached_property
     def lines(self) -> list[bytes]:
         """In step with `written`; many are empty."""
-        return self._content.translate(_QUOTES, _LAYOUT).split(b"\n")
+        return self._content.translate(_QUOTES, self._layout).split(b"\n")
+
+    def share_of(self, marks: tuple[bytes, ...]) -> float:
+        return sum(mark in self.text for mark in marks) / (len(marks) or 1)
 
     def function_at(self, index: int) -> bytes:
         """Empty outside any function."""
@@ -91,9 +96,10 @@ def resemblance(one: frozenset[bytes], other: frozenset[bytes]) -> float:
 class Sources:
     """Reads files at any commit, and remembers the recent ones."""
 
-    def __init__(self, repository: Repository) -> None:
-        self.repository = repository
+    def __init__(self, repository: Repository, exact: bool = False) -> None:
+        self.repository, self._exact = repository, exact
         self._load = lru_cache(maxsize=300)(self._read)
+        self.text = lru_cache(maxsize=3000)(lambda object_id, kind: self._read(object_id, kind).text)
         self.files = lru_cache(maxsize=24)(repository.files)
 
     def at(self, sha: str, path: str) -> Source | None:
@@ -104,7 +110,7 @@ class Sources:
         return self._load(object_id, ending(path))
 
     def _read(self, object_id: str, kind: str) -> Source:
-        return Source(self.repository.blob(object_id, limit=LARGEST), kind)
+        return Source(self.repository.blob(object_id, limit=LARGEST), kind, self._exact)
 
 
 def ending(path: str) -> str:

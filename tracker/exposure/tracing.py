@@ -10,10 +10,12 @@ from tracker.exposure.sites import Clue
 from tracker.exposure.source import Source, Sources, resemblance, words
 from tracker.upstreams.history import History
 
-MOST_STEPS = 12
+MOST_STEPS = 20
 MOST_FILES = 150
+# How alike two lines must be to count as one line reworded: in place, moving with its function, or leaving it.
 SAME_FUNCTION = 0.55
-ELSEWHERE = 0.75
+WITH_FUNCTION = 0.7
+OUT_OF_FUNCTION = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,22 +58,30 @@ class Tracer:
             sha = next(iter(history.parents(sha)), back[low])
         return Route(back[: low + 1] + forward[::-1], low)
 
-    def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes]) -> Fate:
-        commits, here = route.commits, 0
+    def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes] = frozenset()) -> Fate:
+        """A line whose earlier wording is among `fixed_forms` was right before it went wrong."""
+        here, release = 0, route.commits[-1]
         for _ in range(MOST_STEPS):
-            if self._holds(clue, commits[-1]):
+            if self._holds(clue, release):
                 return Fate("present", clue)
-            here = self._last_holding(clue, commits, here)
-            successor, rewritten = self._successor(clue, commits[here], commits[here + 1])
+            here = self._last_holding(clue, route.commits, here)
+            holding, lacking = route.commits[here : here + 2]
             going_back = here < route.turn
-            if going_back and successor and successor.text in fixed_forms:
-                return Fate("added-later", clue, commits[here])
+            if going_back and (side := self._merged_from(clue, holding, release)):
+                route, here = self.route(side, release), 0
+                continue
+            successor, rewritten = self._successor(clue, holding, lacking)
+            if going_back and (successor is None or successor.text in fixed_forms):
+                return Fate("added-later", clue, holding, rewritten and successor is None)
             if successor is None:
-                if going_back:
-                    return Fate("added-later", clue, commits[here], rewritten)
-                return Fate("removed", clue, commits[here + 1], rewritten)
+                searched_all = len(self._changed(holding, lacking)) <= MOST_FILES
+                return Fate("removed" if searched_all else "lost", clue, lacking, rewritten)
             clue, here = successor, here + 1
         return Fate("lost", clue)
+
+    def _merged_from(self, clue: Clue, sha: str, release: str) -> str:
+        sides = [side for side in self._history.parents(sha)[1:] if not self._history.reaches(release, side)]
+        return next((side for side in sides if self._holds(clue, side)), "")
 
     def _look(self, clue: Clue, sha: str) -> bool:
         return clue.is_in(self._sources.at(sha, clue.path))
@@ -93,6 +103,8 @@ class Tracer:
         wanted = words(clue.written)
         best: tuple[float, Clue | None] = (0, None)
         rewritten = False
+        stays = theirs is not None and clue.function in theirs.functions
+        elsewhere = OUT_OF_FUNCTION if stays else WITH_FUNCTION
         for path, known, other in self._places(clue, ours, theirs, holding, lacking):
             if moved := self._moved(clue, path, known, other):
                 return moved, False
@@ -100,12 +112,12 @@ class Tracer:
                 score = resemblance(wanted, words(other.written[index]))
                 if path == clue.path or score >= SAME_FUNCTION:
                     function = other.function_at(index)
-                    nearby = function == clue.function or (path == clue.path and function not in ours.functions)
+                    renamed = path == clue.path and (not stays or function not in ours.functions)
+                    nearby = function == clue.function or renamed
                     rewritten |= path == clue.path and function == clue.function
-                    score += ELSEWHERE - SAME_FUNCTION if nearby else 0
-                    if score >= ELSEWHERE and score > best[0]:
-                        best = score, Clue.at(path, other, index)
-            if best[0] > 0.9 and path == clue.path:
+                    if score >= (SAME_FUNCTION if nearby else elsewhere) and score + nearby > best[0]:
+                        best = score + nearby, Clue.at(path, other, index)
+            if best[0] > 1:
                 break
         return best[1], rewritten
 

@@ -1,0 +1,117 @@
+"""Judges a release that shows neither form of a fix word for word, by where the faulty lines came from."""
+
+import re
+from collections.abc import Iterator
+
+from tracker.exposure import paths
+from tracker.exposure.sites import Clue, Edit, Fix
+from tracker.exposure.source import Sources, ending
+from tracker.exposure.tracing import Fate, Tracer
+from tracker.exposure.verdict import Verdict, describe
+from tracker.upstreams.history import History
+
+MOST_CLUES = 12
+MOST_STRAYS = 1500
+
+_HARDENING = re.compile(
+    r"overflow|underflow|overrun|out.of.bounds?|\boob\b|CVE-\d|GHSA-|vulnerab|security|redos\b|\bdos\b|sandbox"
+    r"|saniti[sz]|traversal|injection|\bxss\b|disallow|\breject|\bvalidate\b|(?:bounds?|range|sanity|length).check",
+    re.IGNORECASE,
+)
+
+
+class Origins:
+    def __init__(self, history: History, sources: Sources, tracer: Tracer) -> None:
+        self._history, self._sources, self._tracer = history, sources, tracer
+
+    def explain(self, fix: Fix, release: str) -> Verdict:
+        fates = []
+        for edit, fate in self._fates(fix, release):
+            if fate.kind == "present":
+                return self._present(fate.clue, edit, release)
+            fates.append(fate)
+        if not fates:
+            return Verdict("unknown", "The fix changes no existing code that could be looked for.")
+        if stray := self._stray_copy(fix, release):
+            return Verdict("affected", f"The code that the fix changes is in {stray}, from where it later moved.")
+        for fate in fates:
+            if self._was_a_first_attempt(fate, release):
+                earlier = describe(self._history, fate.commit)
+                reason = f"The fix completes an earlier one, {earlier}, and {fate.clue.place} has neither."
+                return Verdict("affected", reason, fate.commit)
+        return self._absent(fates)
+
+    def _fates(self, fix: Fix, release: str) -> Iterator[tuple[Edit, Fate]]:
+        route = self._tracer.route(fix.parent, release)
+        replacing = [edit for edit in fix.essential if edit.replaces]
+        ranked = sorted(((n, e, clue) for e in replacing for n, clue in enumerate(e.clues)), key=lambda item: item[0])
+        for _, edit, clue in ranked[:MOST_CLUES]:
+            yield edit, self._tracer.follow(clue, route, edit.added)
+        for edit in [edit for edit in fix.essential if not edit.replaces][:MOST_CLUES]:
+            around = [self._tracer.follow(clue, route) for clue in edit.clues]
+            gone = [fate for fate in around if fate.kind != "present"]
+            # Once the lines that the fix replaces are all gone, one neighbour of an addition proves little.
+            yield from ((edit, fate) for fate in (gone if gone and replacing else around))
+
+    def _present(self, clue: Clue, edit: Edit, release: str) -> Verdict:
+        source = self._sources.at(release, clue.path)
+        if source and source.share_of(edit.fixed) >= 0.6:
+            return Verdict("unknown", f"The code in {clue.place} matches only part of the fix.")
+        return Verdict("affected", f"The code that the fix changes is in {clue.place} in another form: `{clue.quote}`.")
+
+    def _absent(self, fates: list[Fate]) -> Verdict:
+        for fate in fates:
+            if fate.kind == "lost" or (fate.kind == "removed" and fate.rewritten):
+                reason = f"The code in {fate.clue.place} was rewritten, and shows neither form."
+                return Verdict("unknown", reason, fate.commit)
+        fate = fates[0]
+        commit = describe(self._history, fate.commit)
+        if fate.kind == "removed":
+            reason = f"The faulty code in {fate.clue.path} was removed before this version, by {commit}."
+        else:
+            reason = f"The faulty code in {fate.clue.path} is not in this version. It came with {commit}."
+        return Verdict("not_affected", reason, fate.commit)
+
+    def _was_a_first_attempt(self, fate: Fate, release: str) -> bool:
+        """A version from before a flawed safeguard has no safeguard at all."""
+        if fate.kind != "added-later":
+            return False
+        cause = self._history.repository.commit(fate.commit)
+        if not _HARDENING.search(cause.message[:200] if len(cause.parents) > 1 else cause.subject):
+            return False
+        before = self._sources.at(cause.parents[0], fate.clue.path)
+        return before is not None and fate.clue.function in before.functions and self._has_file(fate.clue, release)
+
+    def _has_file(self, clue: Clue, release: str) -> bool:
+        name = paths.file_name(clue.path)
+        return any(paths.file_name(path) == name for path in self._sources.files(release))
+
+    def _stray_copy(self, fix: Fix, release: str) -> str:
+        """Code that is copied in one commit and deleted in another leaves no trail, so look where it is gone from."""
+        clues = [clue for edit in fix.essential for clue in edit.clues if clue.unique][:MOST_CLUES]
+        for path, then, now in self._suspects(clues, release, fix.parent):
+            text = self._sources.text(then, ending(path))
+            found = [clue for clue in clues if clue.text in text]
+            if found and now:
+                found = [clue for clue in found if clue.text not in self._sources.text(now, ending(path))]
+            if 2 * len(found) > len(clues) and sum(len(clue.text) for clue in found) >= 40:
+                return path
+            for clue in found:
+                if clue.function and clue.text in self._sources.of(then, path).functions.get(clue.function, b""):
+                    return path
+        return ""
+
+    def _suspects(self, clues: list[Clue], release: str, parent: str) -> list[tuple[str, str, str | None]]:
+        """Files since deleted, and the neighbours of a file since created, with their content then and now."""
+        if not clues:
+            return []
+        then, now = self._sources.files(release), self._sources.files(parent)
+        endings, role = tuple({ending(clue.path) for clue in clues}), paths.role(clues[0].path)
+        folders = {clue.path.rpartition("/")[0] for clue in clues if clue.path not in then}
+        return [
+            (path, object_id, now.get(path))
+            for path, object_id in then.items()
+            if path.endswith(endings)
+            and (path not in now or (path.rpartition("/")[0] in folders and now[path] != object_id))
+            and paths.role(path) <= role
+        ][:MOST_STRAYS]
