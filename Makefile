@@ -1,0 +1,54 @@
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+VENV ?= .venv
+PORT ?= 8000
+WORKERS ?= 2
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
+
+.PHONY: run demo stack test test-sqlite test-postgres lint tools install install-dev
+
+# `exec` leaves no shell between make and quietfix to swallow a signal.
+run: install ## Watch CPython and vLLM, and serve on 127.0.0.1
+	@exec $(BIN)/quietfix up --port $(PORT)
+
+demo: install ## Open the example workspace
+	@exec $(BIN)/quietfix up --demo --port $(PORT)
+
+test: test-sqlite test-postgres ## Run every test, and those that use the database on both databases
+
+test-sqlite: install-dev tools
+	env -u DATABASE_URL $(PYTEST) $(ARGS)
+
+test-postgres: install-dev tools
+	$(BIN)/python -m tests.support.servers $(PYTEST) --database-tests $(ARGS)
+
+lint: install-dev ## Check style, types and the import contract
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools:
+	@sh .ci/require git postgresql redis chromium poppler
+
+install: $(VENV)/.run-installed
+install-dev: $(VENV)/.dev-installed
+
+$(VENV)/.created:
+	@test -n "$(PYTHON)" || { echo "quietfix needs Python 3.11 or later. Name yours with: make PYTHON=/path/to/python"; exit 1; }
+	@$(PYTHON) -m venv $(VENV) || { echo "$(PYTHON) cannot make a virtual environment. On Debian, install python3-venv."; exit 1; }
+	@touch $@
+
+$(VENV)/.run-installed: $(VENV)/.created requirements/build.txt requirements/run.txt pyproject.toml
+	@echo "Installing the locked dependencies into $(VENV) ..."
+	@$(INSTALL) --require-hashes -r requirements/build.txt -r requirements/run.txt
+	@$(INSTALL) --no-build-isolation --editable .
+	@touch $@
+
+$(VENV)/.dev-installed: $(VENV)/.run-installed requirements/dev.txt
+	@echo "Installing the test tools into $(VENV) ..."
+	@$(INSTALL) --require-hashes -r requirements/dev.txt
+	@touch $@
