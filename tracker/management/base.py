@@ -53,13 +53,17 @@ class Command(BaseCommand):
     def needs_database(self, options: Mapping[str, Any]) -> bool:
         return True
 
+    def catches_up(self) -> bool:
+        return True
+
     def handle(self, *args: Any, **options: Any) -> None:
         action = options.get("action")
         run = getattr(self, f"run_{action.replace('-', '_')}" if action else "run")
         try:
             if self.needs_database(options):
                 prepare_database()
-                catch_up()
+                if self.catches_up():
+                    catch_up()
             run(**options)
         except BrokenPipeError:
             raise

@@ -1,14 +1,30 @@
 """Finding things by the names that people type."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from tracker.errors import NotFound, Refused
-from tracker.models import Deployment, Finding, Fix, Priority, Source
+from tracker.models import Deployment, Finding, Fix, Group, Priority, Source
 from tracker.triage.wording import checked_text
 
 MAX_NAMED_FINDINGS = 30_000
+Row = TypeVar("Row", bound=Model)
+
+
+def find_by_id(model: type[Row], pk: int) -> Row:
+    row = model._default_manager.filter(pk=pk).first()
+    if row is None:
+        raise NotFound(f"No {model._meta.verbose_name} has the id {pk}.")
+    return row
+
+
+def find_group(name: str) -> Group:
+    group = Group.objects.filter(name=checked_text(name, "group")).first()
+    if group is None:
+        raise NotFound(f"No group is called {name!r}.", field="group")
+    return group
 
 
 def find_source(name: str) -> Source:

@@ -1,5 +1,6 @@
 """Adding people and changing what they may do."""
 
+from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
@@ -32,6 +33,17 @@ def add_user(email: str, role: str, by: entries.Actor, *, name: str = "", passwo
         user.save()
         entries.append("person", by, f"Added {email} as {role}", {"email": email, "role": role})
     return user
+
+
+def set_password(user: User, password: str, by: entries.Actor) -> None:
+    try:
+        validate_password(checked_text(password, "password", missing="The password is empty.", limit=1000), user)
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages), field="password") from None
+    user.set_password(password)
+    with entries.writing():
+        user.save(update_fields=["password"])
+        entries.append("person", by, f"Set the password of {user.email}", {"email": user.email})
 
 
 def change_user(user: User, by: entries.Actor, *, role: str | None = None, active: bool | None = None) -> None:

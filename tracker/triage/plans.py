@@ -1,5 +1,6 @@
 """Plans: "we upgrade these deployments to this version by this date"."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
@@ -24,6 +25,14 @@ class Closes:
     critical_fixes: int
     first_fix_by: date | None
     """A plan for a later date leaves findings overdue in between."""
+
+
+def running(source: Source, versions: Collection[str] = ()) -> QuerySet[Deployment]:
+    """The deployments in service that run the source, in one of these versions if any are given."""
+    components = Component.objects.filter(judged__source=source, ended_at=None)
+    if versions:
+        components = components.filter(version__in=versions)
+    return Deployment.objects.filter(pk__in=components.values("deployment"), retired_at=None)
 
 
 def closed_by(target: JudgedVersion, deployments: QuerySet[Deployment]) -> Closes:
@@ -57,8 +66,7 @@ def make_plan(
     ticket, note = checked_text(ticket, "ticket", limit=500), checked_text(note, "note")
     with entries.writing():
         check_horizon(day, "date", "date")
-        running = Component.objects.filter(judged__source=source, ended_at=None).values("deployment")
-        chosen = list(deployments.filter(pk__in=running, retired_at=None).values_list("pk", flat=True))
+        chosen = list(running(source).filter(pk__in=deployments.values("pk")).values_list("pk", flat=True))
         if not chosen:
             raise Refused(f"None of these deployments runs {source}.", field="deployments")
         target = JudgedVersion.objects.get_or_create(source=source, text=version)[0]

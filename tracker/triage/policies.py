@@ -1,6 +1,7 @@
 """Policies: one approved, expiring decision for present and future findings that match it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.utils import timezone
@@ -26,6 +27,7 @@ from tracker.models import (
 from tracker.models.context import ISOLATIONS
 from tracker.triage.controls import boundary_named, control_warnings
 from tracker.triage.facts import covers_deployment, covers_finding
+from tracker.triage.lookup import find_deployments, find_group, find_priority, find_source
 from tracker.triage.matching import rematch
 from tracker.triage.records import record
 from tracker.triage.second_person import request_approval, second_person_required
@@ -57,6 +59,26 @@ class Matches:
     @property
     def findings(self) -> int:
         return sum(self.findings_by_priority.values())
+
+
+def named_conditions(
+    *,
+    runtime: str = "",
+    max_priority: str = "critical",
+    remedies: Sequence[str] = (),
+    group: str = "",
+    deployments: Sequence[str] = (),
+    **plain: str,
+) -> Conditions:
+    """Conditions from the names that a script gives."""
+    return Conditions(
+        source=find_source(runtime) if runtime else None,
+        max_priority=find_priority(max_priority),
+        remedies=tuple(remedies),
+        group=find_group(group) if group else None,
+        deployments=tuple(find_deployments(deployments)),
+        **plain,
+    )
 
 
 def preview_policy(conditions: Conditions) -> Matches:

@@ -1,0 +1,107 @@
+import pytest
+
+from tests.support.fleet import EXPOSED_RENDERER, in_days
+from tracker.errors import Conflict, Forbidden
+from tracker.models import Approval, Deployment, Event, Finding, Fix, Group, Priority
+from tracker.triage.approvals import approve, reject
+from tracker.triage.audit import verify_record
+from tracker.triage.context_edits import edit_context, move_to_group
+from tracker.triage.handling import override_priority
+from tracker.triage.policies import Conditions, make_policy
+from tracker.triage.reviews import confirm, dismiss, reclassify
+from tracker.triage.rules import change_rules
+from tracker.triage.second_person import second_person_required
+from tracker.triage.terms import Terms
+
+EASINGS = {
+    "accept": lambda fleet, by: fleet.decide("accepted", by=by),
+    "not affected": lambda fleet, by: fleet.decide("not_affected", by=by),
+    "override": lambda fleet, by: override_priority(Finding.objects.all(), Priority.LOW, "Internal", by),
+    "dismiss": lambda fleet, by: dismiss(Fix.objects.get(), "Only a leak", by),
+    "reclassify": lambda fleet, by: reclassify(Fix.objects.get(), "memory-safety", False, "Debug builds", by),
+    "context": lambda fleet, by: edit_context(list(Deployment.objects.all()), {"untrusted_templates": "no"}, "", by),
+    "policy": lambda fleet, by: make_policy("All", Conditions(), Terms("accepted", by, "Risk", in_days(9)), by),
+}
+
+
+@pytest.fixture
+def critical(fleet):
+    fleet.user("admin")
+    fleet.user("approver")
+    fleet.deploy("one", **EXPOSED_RENDERER)
+    fleet.deploy("two", **EXPOSED_RENDERER)
+    return fleet.fix()
+
+
+def still_urgent():
+    return Finding.objects.filter(priority=Priority.CRITICAL, status__in=["open", "awaiting_approval"]).count()
+
+
+@pytest.mark.parametrize("ease", EASINGS.values(), ids=EASINGS)
+def test_easing_an_urgent_finding_takes_a_second_person_once_per_batch(fleet, critical, ease):
+    ease(fleet, fleet.user("approver"))
+    approval = Approval.objects.get()
+    assert still_urgent() == 2
+    assert Event.objects.get(kind="approval_waiting").data == {"approval": approval.pk}
+    for unfit in ("approver", "analyst"):
+        with pytest.raises(Forbidden):
+            approve(approval, fleet.user(unfit))
+    approve(approval, fleet.user("admin"))
+    assert still_urgent() == 0
+    with pytest.raises(Conflict):
+        approve(approval, fleet.user("admin"))
+    verify_record()
+
+
+@pytest.mark.parametrize("ease", EASINGS.values(), ids=EASINGS)
+def test_a_rejected_request_changes_nothing(fleet, critical, ease):
+    ease(fleet, fleet.user())
+    reject(Approval.objects.get(), fleet.user("admin"), "Upgrade instead")
+    assert set(Finding.objects.values_list("status", "priority", "due")) == {("open", Priority.CRITICAL, in_days(3))}
+
+
+@pytest.mark.parametrize("ease", EASINGS.values(), ids=EASINGS)
+def test_with_the_setting_off_one_person_is_enough(fleet, critical, ease):
+    change_rules({"second_person": "off"}, fleet.user("admin"))
+    ease(fleet, fleet.user())
+    assert (still_urgent(), Approval.objects.count()) == (0, 0)
+
+
+def test_the_rule_comes_on_with_the_second_approver(fleet):
+    fleet.user("admin")
+    fleet.user("analyst")
+    assert not second_person_required()
+    fleet.user("approver")
+    assert second_person_required()
+
+
+def test_a_waiting_acceptance_keeps_the_clock_running(fleet, critical):
+    fleet.decide()
+    assert set(Finding.objects.values_list("status", "due")) == {("awaiting_approval", in_days(3))}
+
+
+def test_what_eases_nothing_urgent_needs_nobody(fleet, critical):
+    analyst, deployments = fleet.user(), list(Deployment.objects.all())
+    lesser = fleet.fix(serious=False)
+    assert fleet.decide(findings=Finding.objects.filter(fix=lesser)).approval is None
+    assert edit_context(deployments, {"isolation_owner": "platform"}, "", analyst) is None
+    assert move_to_group(deployments, Group.objects.create(name="chat"), "", analyst) is None
+    assert confirm(critical, "Reproduced", analyst) is None
+
+
+def test_a_request_overtaken_by_an_upgrade_is_withdrawn(fleet, critical):
+    fleet.decide()
+    fleet.deploy("one", "3.12.5")
+    assert Approval.objects.get().state == "waiting"
+    fleet.deploy("two", "3.12.5")
+    assert Approval.objects.get().state == "withdrawn"
+
+
+def test_a_dismissed_fix_comes_back_with_its_decisions(fleet):
+    fleet.deploy()
+    fix = fleet.fix()
+    fleet.decide()
+    dismiss(fix, "Only a leak", fleet.user())
+    assert (fleet.finding().status, fleet.finding().cause) == ("closed", "The fix was dismissed: Only a leak")
+    confirm(fix, "It is a use after free", fleet.user())
+    assert fleet.finding().status == "accepted"

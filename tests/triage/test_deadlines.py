@@ -1,0 +1,72 @@
+from datetime import date
+
+import pytest
+
+from tests.support.fleet import EXPOSED_RENDERER, in_days
+from tracker.errors import Forbidden, Refused
+from tracker.models import Event, LedgerEntry
+from tracker.triage.baseline import preview_baseline, set_baseline
+from tracker.triage.deadlines import one_month_after
+from tracker.triage.rules import change_rules
+
+
+def test_decide_by_counts_from_detection_and_fix_by_from_the_release(fleet):
+    fleet.deploy()
+    fleet.fix(released=55)
+    finding = fleet.finding()
+    assert (finding.decide_by, finding.fix_by, finding.due) == (in_days(14), in_days(5), in_days(5))
+
+
+def test_a_line_without_the_fix_has_no_fix_by(fleet):
+    fleet.deploy()
+    fleet.fix(["3.13.1"], released=200)
+    assert (fleet.finding().fix_by, fleet.finding().due) == (None, in_days(14))
+
+
+@pytest.mark.parametrize("deployment_first", [True, False])
+def test_a_backlog_is_not_overdue_and_gets_one_date(fleet, deployment_first):
+    if deployment_first:
+        fleet.deploy()
+    fleet.fix(released=400, backlog=deployment_first)
+    fleet.deploy()
+    assert (fleet.finding().baseline, fleet.finding().due) == (True, None)
+    assert Event.objects.get().kind == "baseline"
+    assert preview_baseline().findings == 1
+    with pytest.raises(Forbidden):
+        set_baseline(in_days(45), fleet.user("approver"))
+    set_baseline(in_days(45), fleet.user("admin"))
+    assert fleet.finding().due == in_days(45)
+    with pytest.raises(Refused, match="already"):
+        set_baseline(in_days(90), fleet.user("admin"))
+
+
+@pytest.mark.parametrize("status", ["accepted", "mitigated"])
+def test_neither_the_baseline_nor_a_decision_hides_a_critical_in_pci_scope(fleet, status):
+    fleet.fix(released=40)
+    fleet.deploy(pci_scope=True, **EXPOSED_RENDERER)
+    set_baseline(in_days(90), fleet.user("admin"))
+    assert "PCI" in fleet.decide(status).decision.warnings[-1]
+    finding = fleet.finding()
+    assert (finding.status, finding.due, finding.overdue) == (status, one_month_after(in_days(-40)), True)
+
+
+@pytest.mark.parametrize(("day", "due"), [("2026-01-31", "2026-02-28"), ("2026-12-15", "2027-01-15")])
+def test_one_month_is_a_calendar_month(day, due):
+    assert one_month_after(date.fromisoformat(day)) == date.fromisoformat(due)
+
+
+def test_changed_rules_move_the_dates_and_go_on_the_ledger(fleet):
+    fleet.deploy()
+    fleet.fix()
+    change_rules({"days_to_decide": {"high": "5"}}, fleet.user("admin"))
+    assert fleet.finding().due == in_days(5)
+    entry = LedgerEntry.objects.get(kind="settings")
+    assert [entry.data[when]["days_to_decide"]["high"] for when in ("before", "after")] == [14, 5]
+
+
+@pytest.mark.parametrize(
+    "values", [{"days_to_fix": {"high": 0}}, {"days_to_fix": 3}, {"stale_days": "soon"}, {"identity": "x"}]
+)
+def test_bad_rules_are_refused(fleet, values):
+    with pytest.raises(Refused, match=next(iter(values))):
+        change_rules(values, fleet.user("admin"))

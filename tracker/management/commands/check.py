@@ -1,0 +1,49 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.base import CommandParser
+from django.core.management.commands import check as system_check
+
+from tracker.management import base
+from tracker.management.arguments import add_json
+from tracker.models import Deployment, Priority
+from tracker.triage.gate import check_deployments
+from tracker.triage.lookup import find_deployments, find_priority
+
+
+class Command(base.Command):
+    help = "Exit 1 where a deployment has undecided findings, or cannot be judged. With --deploy, check the settings."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("names", nargs="*", metavar="DEPLOYMENT", help="default: all of them")
+        parser.add_argument("--deployment", action="append", default=[], metavar="NAME", help="the same")
+        parser.add_argument("--priority", default="high", choices=Priority.labels, help="and above (default: high)")
+        parser.add_argument("--environment")
+        add_json(parser)
+        parser.add_argument("--deploy", action="store_true", help="run Django's checks for production instead")
+        parser.add_argument("--fail-level", default="ERROR", choices=["ERROR", "WARNING"], help="with --deploy")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["deploy"]:
+            call_command(system_check.Command(), deploy=True, fail_level=options["fail_level"], stdout=self.stdout)
+        else:
+            super().handle(*args, **options)
+
+    def run(self, names: list[str], priority: str, environment: str | None, **options: Any) -> None:
+        names = names + options["deployment"]
+        deployments = find_deployments(names) if names else Deployment.objects.all()
+        if environment:
+            deployments = deployments.filter(environment=environment)
+        results = check_deployments(deployments, find_priority(priority))
+        self.show(
+            (asdict(result) | {"passed": result.passed} for result in results),
+            ("deployment", "environment", "passed", "undecided"),
+            as_json=options["json"],
+            empty="",
+        )
+        for result in results:
+            for problem in (*result.failures, *(f"warning: {warning}" for warning in result.warnings)):
+                self.warn(f"{result.deployment}: {problem}")
+        if failed := sum(not result.passed for result in results):
+            self.fail(f"{failed} of {len(results)} did not pass.")

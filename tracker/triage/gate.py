@@ -1,0 +1,60 @@
+"""Whether a pipeline may ship a deployment. What cannot be checked does not pass."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Count, Q, QuerySet
+
+from tracker.errors import Refused
+from tracker.models import Component, Deployment, Finding, Fix, JudgedVersion, Priority, Status, Verification
+from tracker.triage.wording import counted
+
+
+@dataclass
+class Checked:
+    deployment: str
+    environment: str
+    undecided: int = 0
+    failures: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+
+def check_deployments(deployments: QuerySet[Deployment], threshold: Priority) -> list[Checked]:
+    deployments = deployments.filter(retired_at=None)
+    results = {one.pk: Checked(one.name, one.environment) for one in deployments}
+    if not results:
+        raise Refused("There is no deployment in service to check. Import an inventory first.")
+    undecided = Q(status__in=[Status.OPEN, Status.AWAITING_APPROVAL]) | Q(verification=Verification.UNVERIFIED)
+    findings = Finding.objects.filter(undecided, deployment__in=deployments, priority__gte=threshold)
+    for pk, count in findings.values_list("deployment").annotate(Count("pk")):
+        results[pk].undecided = count
+        results[pk].failures.append(f"{counted(count, 'undecided finding')} at {threshold.label} priority or above")
+
+    versions: dict[int, list[JudgedVersion]] = defaultdict(list)
+    running = Component.objects.filter(deployment__in=deployments, ended_at=None, judged__isnull=False)
+    for component in running.select_related("judged__source"):
+        assert component.judged
+        versions[component.deployment_id].append(component.judged)
+    unmatched = set(Fix.objects.filter(match_pending=True).values_list("source", flat=True))
+    for pk, result in results.items():
+        if not versions[pk]:
+            result.failures.append("no source watches any of its components")
+        for version in versions[pk]:
+            _check_version(version, version.source_id in unmatched, result)
+    return list(results.values())
+
+
+def _check_version(version: JudgedVersion, matching: bool, result: Checked) -> None:
+    name = f"{version.source} {version}"
+    if version.judged_at is None or version.source.last_synced_at is None or matching:
+        result.failures.append(f"{name} is still waiting to be judged")
+    elif version.problem:
+        result.failures.append(f"{name} cannot be judged: {version.problem}")
+    if version.coverage_gap:
+        result.warnings.append(f"{name}: {version.coverage_gap}")
+    if version.source.last_error:
+        result.warnings.append(f"the last sync of {version.source} failed, so newer fixes may be missing")
