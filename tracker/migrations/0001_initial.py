@@ -87,6 +87,16 @@ class Migration(migrations.Migration):
                 ("owner", models.CharField(blank=True, max_length=300)),
                 ("team", models.CharField(blank=True, max_length=200)),
                 ("context", models.JSONField(blank=True, default=dict, help_text="Overrides the group's, key by key.")),
+                ("images", models.JSONField(blank=True, default=list)),
+                ("image_digests", models.JSONField(blank=True, default=list)),
+                (
+                    "described_images",
+                    models.JSONField(blank=True, default=list, help_text="The repositories whose SBOMs it uses."),
+                ),
+                (
+                    "reported_gaps",
+                    models.JSONField(blank=True, default=dict, help_text="By kind of file, what it left unknown."),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("last_seen_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("retired_at", models.DateTimeField(blank=True, null=True)),
@@ -107,6 +117,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ImageSbom",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=71, unique=True)),
+                ("repository", models.TextField(blank=True)),
+                (
+                    "components",
+                    models.JSONField(help_text="Each is a name, a version, a purl, an ecosystem and a location."),
+                ),
+                ("gaps", models.JSONField(default=list)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Import",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -115,6 +138,7 @@ class Migration(migrations.Migration):
                 ("file_name", models.TextField(blank=True)),
                 ("file_format", models.CharField(blank=True, max_length=40)),
                 ("sha256", models.CharField(blank=True, max_length=64)),
+                ("summary", models.TextField(blank=True)),
             ],
         ),
         migrations.CreateModel(
@@ -463,6 +487,29 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Artifact",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("source", models.CharField(blank=True, max_length=200)),
+                ("digest", models.CharField(blank=True, help_text="Empty where it is not pinned.", max_length=200)),
+                ("template_hash", models.CharField(blank=True, max_length=64)),
+                (
+                    "earlier_template_hash",
+                    models.CharField(blank=True, help_text="Set once the template has changed.", max_length=64),
+                ),
+                ("listed_by", models.CharField(max_length=20)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "deployment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="artifacts", to="tracker.deployment"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Finding",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -792,8 +839,16 @@ class Migration(migrations.Migration):
             name="Component",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("runtime", models.CharField(max_length=300)),
+                ("runtime", models.CharField(db_index=True, max_length=300)),
                 ("version", models.CharField(max_length=200)),
+                ("name", models.CharField(blank=True, help_text="As the file wrote it.", max_length=200)),
+                ("ecosystem", models.TextField(blank=True)),
+                ("purl", models.TextField(blank=True)),
+                ("location", models.TextField(blank=True)),
+                (
+                    "listed_by",
+                    models.CharField(default="table", help_text="The kinds of file that list it.", max_length=100),
+                ),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("ended_at", models.DateTimeField(blank=True, null=True)),
                 (
@@ -1178,6 +1233,22 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="PostureAssignment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("gap", models.CharField(max_length=40)),
+                ("due", models.DateField()),
+                ("note", models.TextField(blank=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SavedView",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1195,6 +1266,20 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="Silence",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(db_index=True)),
+                (
+                    "deployment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="silences", to="tracker.deployment"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Release",
@@ -1370,6 +1455,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="StagedUpload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("file_name", models.TextField()),
+                ("content", models.BinaryField()),
+                ("options", models.JSONField(default=dict)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SyncRun",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1479,6 +1580,22 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="TemplateReview",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("template_hash", models.CharField(db_index=True, max_length=64)),
+                ("approved", models.BooleanField()),
+                ("note", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "reviewer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Verdict",

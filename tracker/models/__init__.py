@@ -5,7 +5,18 @@ from tracker.models.decisions import Approval, Comment, Decision, Plan, Policy
 from tracker.models.findings import Finding, FindingChange, Priority, Status, Tally, Verification
 from tracker.models.fixes import Commit, Diff, Fix, FixClass, FixCommit
 from tracker.models.installation import Installation, Lease
-from tracker.models.inventory import Component, Deployment, Group, Import
+from tracker.models.inventory import (
+    Artifact,
+    Component,
+    Deployment,
+    Group,
+    ImageSbom,
+    Import,
+    PostureAssignment,
+    Silence,
+    StagedUpload,
+    TemplateReview,
+)
 from tracker.models.ledger import LedgerEntry, LedgerHead
 from tracker.models.people import ApiToken, Role, SavedView, User
 from tracker.models.publications import Advisory, Note
@@ -16,6 +27,7 @@ __all__ = [
     "Advisory",
     "ApiToken",
     "Approval",
+    "Artifact",
     "Comment",
     "Commit",
     "Component",
@@ -29,6 +41,7 @@ __all__ = [
     "FixClass",
     "FixCommit",
     "Group",
+    "ImageSbom",
     "Import",
     "Installation",
     "JudgedVersion",
@@ -40,16 +53,20 @@ __all__ = [
     "Patch",
     "Plan",
     "Policy",
+    "PostureAssignment",
     "Presence",
     "Priority",
     "Release",
     "Remedy",
     "Role",
     "SavedView",
+    "Silence",
     "Source",
+    "StagedUpload",
     "Status",
     "SyncRun",
     "Tally",
+    "TemplateReview",
     "User",
     "Verdict",
     "Verification",

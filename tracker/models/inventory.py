@@ -2,7 +2,10 @@ from django.db import models
 from django.utils import timezone
 
 from tracker.models.context import TrustContext
+from tracker.models.people import User
 from tracker.models.verdicts import JudgedVersion
+
+UNKNOWN_VERSION = "unknown"
 
 
 class Group(models.Model):
@@ -25,6 +28,10 @@ class Deployment(models.Model):
     team = models.CharField(max_length=200, blank=True)
     group = models.ForeignKey(Group, models.PROTECT, null=True, blank=True, related_name="deployments")
     context = models.JSONField(default=dict, blank=True, help_text="Overrides the group's, key by key.")
+    images = models.JSONField(default=list, blank=True)
+    image_digests = models.JSONField(default=list, blank=True)
+    described_images = models.JSONField(default=list, blank=True, help_text="The repositories whose SBOMs it uses.")
+    reported_gaps = models.JSONField(default=dict, blank=True, help_text="By kind of file, what it left unknown.")
     created_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True, blank=True)
@@ -37,8 +44,20 @@ class Deployment(models.Model):
         return self.name
 
     @property
+    def label(self) -> str:
+        return f"{self.name} ({self.environment})" if self.environment else self.name
+
+    @property
     def trust(self) -> TrustContext:
         return TrustContext.from_stored(self.group.context if self.group else {}, self.context)
+
+
+class Silence(models.Model):
+    """More than a day between two reports of a deployment. These tell whether it was stale at a past moment."""
+
+    deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="silences")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(db_index=True)
 
 
 class Import(models.Model):
@@ -47,13 +66,33 @@ class Import(models.Model):
     file_name = models.TextField(blank=True)
     file_format = models.CharField(max_length=40, blank=True)
     sha256 = models.CharField(max_length=64, blank=True)
+    summary = models.TextField(blank=True)
+
+
+class StagedUpload(models.Model):
+    """A file between its preview and its confirmation."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    file_name = models.TextField()
+    content = models.BinaryField()
+    options = models.JSONField(default=dict)
+
+
+class ImageSbom(models.Model):
+    """The latest SBOM of an image, kept for every deployment that runs it now or later."""
+
+    digest = models.CharField(max_length=71, unique=True)
+    repository = models.TextField(blank=True)
+    components = models.JSONField(help_text="Each is a name, a version, a purl, an ecosystem and a location.")
+    gaps = models.JSONField(default=list)
 
 
 class Component(models.Model):
     """A version that ran on a deployment for a time. A change ends one row and starts another."""
 
     deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="components")
-    runtime = models.CharField(max_length=300)
+    runtime = models.CharField(max_length=300, db_index=True)
     version = models.CharField(max_length=200)
     judged = models.ForeignKey(
         JudgedVersion,
@@ -63,7 +102,46 @@ class Component(models.Model):
         related_name="components",
         help_text="Empty where no source watches the runtime.",
     )
+    name = models.CharField(max_length=200, blank=True, help_text="As the file wrote it.")
+    ecosystem = models.TextField(blank=True)
+    purl = models.TextField(blank=True)
+    location = models.TextField(blank=True)
+    listed_by = models.CharField(max_length=100, default="table", help_text="The kinds of file that list it.")
     started_at = models.DateTimeField(default=timezone.now)
     started_by = models.ForeignKey(Import, models.PROTECT, null=True, blank=True, related_name="started")
     ended_at = models.DateTimeField(null=True, blank=True)
     ended_by = models.ForeignKey(Import, models.PROTECT, null=True, blank=True, related_name="ended")
+
+
+class Artifact(models.Model):
+    """A model that a deployment served for a time. A change ends one row and starts another."""
+
+    deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="artifacts")
+    name = models.CharField(max_length=200)
+    source = models.CharField(max_length=200, blank=True)
+    digest = models.CharField(max_length=200, blank=True, help_text="Empty where it is not pinned.")
+    template_hash = models.CharField(max_length=64, blank=True)
+    earlier_template_hash = models.CharField(max_length=64, blank=True, help_text="Set once the template has changed.")
+    listed_by = models.CharField(max_length=20)
+    started_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+
+class TemplateReview(models.Model):
+    """A person read the chat template with this hash. It holds wherever that template is served."""
+
+    template_hash = models.CharField(max_length=64, db_index=True)
+    approved = models.BooleanField()
+    note = models.TextField()
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+
+class PostureAssignment(models.Model):
+    """Who closes a posture gap, and by when. The latest one holds."""
+
+    gap = models.CharField(max_length=40)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="+")
+    due = models.DateField()
+    note = models.TextField(blank=True)
+    at = models.DateTimeField(default=timezone.now)
