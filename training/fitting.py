@@ -1,4 +1,4 @@
-"""Logistic regression that starts from the signals' priors."""
+"""Multinomial logistic regression that starts from the signals' priors instead of from zero."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,52 +6,61 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 from tracker.detection.model import Scorer
 from training.corpus import Example
 
-SMALLEST_WEIGHT = 0.02
+SMALLEST_WEIGHT = 0.03
+WORD_WINDOWS = 3
+"""A single word is a feature only if it occurs in this many windows."""
 
 
 @dataclass(frozen=True)
-class Settings:
-    stiffness: float = 7.0
-    """How firmly a named signal is held to its prior."""
-    word_stiffness: float = 12.0
-    word_windows: int = 3
-    """A single word is a feature only if it occurs in this many windows."""
+class Stiffness:
+    """How firmly weights are held to their priors: for all outcomes together, and for each on its own."""
+
+    together: float
+    apart: float
 
 
 def fit(
     examples: Sequence[Example],
-    targets: Sequence[bool],
+    outcomes: Sequence[Sequence[str]],
     emphasis: Sequence[float],
-    priors: dict[str, float],
-    settings: Settings,
-) -> Scorer:
-    names = _vocabulary(examples, priors, settings)
-    matrix = _matrix(examples, names)
-    y, sample_weight = np.array(targets, float), np.array(emphasis)
-    is_word = np.array([name.startswith("word:") for name in names])
-    stiffness = np.where(is_word, settings.word_stiffness, settings.stiffness)
-    bias, weights = _regress(matrix, y, sample_weight, np.array([priors.get(name, 0.0) for name in names]), stiffness)
+    priors: dict[str, dict[str, float]],
+    signals: Stiffness,
+    words: Stiffness,
+) -> dict[str, Scorer]:
+    """For each outcome that has priors, its log odds against none of them. An example may allow several."""
+    names = _vocabulary(examples, priors)
+    stiffness = [words if name.startswith("word:") else signals for name in names]
+    biases, weights = _regress(
+        _matrix(examples, names),
+        np.array([[outcome in allowed for outcome in priors] for allowed in outcomes]),
+        np.array(emphasis),
+        np.array([[prior.get(name, 0.0) for prior in priors.values()] for name in names]),
+        np.array([each.together for each in stiffness]),
+        np.array([[each.apart] for each in stiffness]),
+    )
+    return {outcome: _scorer(biases[i], names, weights[:, i]) for i, outcome in enumerate(priors)}
+
+
+def _scorer(bias: float, names: list[str], weights: Any) -> Scorer:
     kept = {name: round(float(w), 2) for name, w in zip(names, weights, strict=True) if abs(w) >= SMALLEST_WEIGHT}
-    return Scorer(round(bias, 2), kept)
+    return Scorer(round(float(bias), 2), kept)
 
 
-def _vocabulary(examples: Sequence[Example], priors: dict[str, float], settings: Settings) -> list[str]:
-    by_window = defaultdict(set)
+def _vocabulary(examples: Sequence[Example], priors: dict[str, dict[str, float]]) -> list[str]:
+    by_window: dict[str, set[str]] = defaultdict(set)
     for example in examples:
         by_window[example.window] |= example.features
-    return sorted(
-        priors.keys()
-        | {
-            name
-            for name in set().union(*by_window.values())
-            if not name.startswith("word:") or sum(name in seen for seen in by_window.values()) >= settings.word_windows
-        }
-    )
+    common = {
+        name
+        for name in set().union(*by_window.values())
+        if not name.startswith("word:") or sum(name in seen for seen in by_window.values()) >= WORD_WINDOWS
+    }
+    return sorted(common.union(*priors.values()))
 
 
 def _matrix(examples: Sequence[Example], names: list[str]) -> Any:
@@ -61,12 +70,23 @@ def _matrix(examples: Sequence[Example], names: list[str]) -> Any:
     return sparse.csr_matrix((np.ones(len(columns)), columns, starts), shape=(len(rows), len(names)))
 
 
-def _regress(matrix: Any, y: Any, sample_weight: Any, priors: Any, stiffness: Any) -> tuple[float, Any]:
-    def loss(parameters: Any) -> tuple[float, Any]:
-        odds, drift = parameters[0] + matrix @ parameters[1:], parameters[1:] - priors
-        error = sample_weight * (special.expit(odds) - y)
-        value = sample_weight @ (np.logaddexp(0, odds) - y * odds) + stiffness @ drift**2 / 2
-        return value, np.r_[error.sum(), matrix.T @ error + stiffness * drift]
+def _regress(matrix: Any, allowed: Any, emphasis: Any, priors: Any, together: Any, apart: Any) -> tuple[Any, Any]:
+    features, outcomes = priors.shape
 
-    best = optimize.minimize(loss, np.r_[-3.0, priors], jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
-    return float(best[0]), best[1:]
+    def unpack(parameters: Any) -> tuple[Any, Any, Any]:
+        biases, shared, own = np.split(parameters, [outcomes, outcomes + features])
+        return biases, shared, own.reshape(priors.shape)
+
+    def loss(parameters: Any) -> tuple[float, Any]:
+        biases, shared, own = unpack(parameters)
+        odds = np.exp((biases + matrix @ (priors + shared[:, None] + own)).clip(-40, 40))
+        total = 1 + odds.sum(axis=1)
+        right = np.where(allowed.any(axis=1), (odds * allowed).sum(axis=1), 1)
+        error = emphasis[:, None] * odds * (1 / total[:, None] - allowed / right[:, None])
+        slope = matrix.T @ error
+        value = emphasis @ np.log(total / right) + together @ shared**2 / 2 + (apart * own**2).sum() / 2
+        return value, np.r_[error.sum(axis=0), slope.sum(axis=1) + together * shared, (slope + apart * own).ravel()]
+
+    start = np.r_[np.full(outcomes, -4.0), np.zeros(features + priors.size)]
+    biases, shared, own = unpack(optimize.minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-6).x)
+    return biases, priors + shared[:, None] + own

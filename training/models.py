@@ -1,19 +1,20 @@
 """How the two models are made: one for commits, one for release notes."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from tracker.detection.model import Model, Thresholds
-from training import priors
 from training.corpus import Example
-from training.fitting import Settings, fit
+from training.fitting import Stiffness, fit
+from training.priors import SERIOUSNESS, class_priors
 
 CLASSES = ("memory-safety", "parser", "other-security")
 
-COMMIT_THRESHOLDS = Thresholds(relevant=0.25, relevant_if_serious=0.2, worth_a_look=0.08, serious=0.45)
-NOTE_THRESHOLDS = Thresholds(relevant=0.35, relevant_if_serious=0.25, worth_a_look=0.1, serious=0.4)
+COMMIT_THRESHOLDS = Thresholds(relevant=0.19, worth_a_look=0.06, serious=0.42)
+NOTE_THRESHOLDS = Thresholds(relevant=0.35, worth_a_look=0.1, serious=0.4)
 
 _SUBJECT_AS_NOTE = 0.3
-"""A subject's label was given with the diff in view, so it is a weaker guide to what words alone can show."""
+"""A commit's label was given with the diff in view, so it is a weaker guide to what words alone can show."""
 
 
 def train_commit_model(examples: Sequence[Example]) -> Model:
@@ -22,19 +23,22 @@ def train_commit_model(examples: Sequence[Example]) -> Model:
 
 
 def train_note_model(examples: Sequence[Example]) -> Model:
-    emphasis = [1.0 if example.window.startswith("notes") else _SUBJECT_AS_NOTE for example in examples]
+    notes_of_issue = Counter(example.key for example in examples)
+    emphasis = [1 / notes_of_issue[e.key] if e.window.startswith("notes") else _SUBJECT_AS_NOTE for e in examples]
     return _train(examples, emphasis, NOTE_THRESHOLDS)
 
 
 def _train(examples: Sequence[Example], emphasis: Sequence[float], thresholds: Thresholds) -> Model:
-    is_relevant = [example.label.relevant for example in examples]
-    relevance = fit(examples, is_relevant, emphasis, priors.relevance_priors(), Settings())
+    outcomes = [example.label.classes for example in examples]
+    priors = {name: class_priors(name) for name in CLASSES}
+    classes = fit(examples, outcomes, emphasis, priors, signals=Stiffness(10, 3), words=Stiffness(10, 20))
     fixes = [example for example in examples if example.label.relevant]
-    emphasis = [weight for weight, relevant in zip(emphasis, is_relevant, strict=True) if relevant]
-    settings = Settings(stiffness=4.0)
-    seriousness = fit(fixes, [fix.label.serious for fix in fixes], emphasis, priors.seriousness_priors(), settings)
-    classes = {
-        name: fit(fixes, [name in fix.label.classes for fix in fixes], emphasis, priors.class_priors(name), settings)
-        for name in CLASSES
-    }
-    return Model(thresholds, relevance, seriousness, classes)
+    seriousness = fit(
+        fixes,
+        [["serious"] if fix.label.serious else [] for fix in fixes],
+        [weight for weight, example in zip(emphasis, examples, strict=True) if example.label.relevant],
+        {"serious": SERIOUSNESS},
+        signals=Stiffness(10, 10),
+        words=Stiffness(40, 40),
+    )
+    return Model(thresholds, classes, seriousness["serious"])

@@ -1,14 +1,17 @@
 """Where each weight starts, before any label is seen."""
 
-from tracker.detection.combinations import COMBINATIONS
+from tracker.detection.combinations import ASIDES, COMBINATIONS
 from tracker.detection.diffs import CODE
+from tracker.detection.signals import Signal
 from tracker.detection.wording import WORDING
 
 # The same words count for less the further they stand from the subject.
 _SHARE_BY_SOURCE = {"says": 1.0, "mentions": 0.35, "comment": 0.15, "test": 0.2}
 
 _RELEVANCE = {
-    "revert": -4.0,
+    "revert": -6.0,
+    "release": -8.0,
+    "tag:security": 2.5,
     "section:security": 4.0,
     "section:chore": -2.5,
     "tag:chore": -1.0,
@@ -21,7 +24,7 @@ _RELEVANCE = {
     "surface:tool-call-parser": 1.0,
     "surface:reasoning-parser": 1.0,
 }
-_SERIOUSNESS = {
+SERIOUSNESS = {
     "says:code-execution": 3.0,
     "diff:eval-removed": 3.0,
     "diff:unsafe-load-removed": 1.0,
@@ -49,18 +52,15 @@ _SERIOUSNESS = {
 }
 
 
-def relevance_priors() -> dict[str, float]:
-    priors = {f"diff:{name}": code.signal.prior for name, code in CODE.items()}
-    for source, share in _SHARE_BY_SOURCE.items():
-        priors |= {f"{source}:{name}": share * signal.prior for name, signal in WORDING.items()}
-    return priors | COMBINATIONS | _RELEVANCE
-
-
-def seriousness_priors() -> dict[str, float]:
-    return dict(_SERIOUSNESS)
-
-
 def class_priors(fix_class: str) -> dict[str, float]:
-    signals = {f"says:{name}": signal for name, signal in WORDING.items()}
-    signals |= {f"diff:{name}": code.signal for name, code in CODE.items()}
-    return {name: max(0.5, 0.7 * signal.prior) for name, signal in signals.items() if signal.points_to == fix_class}
+    priors = {f"diff:{name}": _prior(code.signal, fix_class) for name, code in CODE.items()}
+    for source, share in _SHARE_BY_SOURCE.items():
+        priors |= {f"{source}:{name}": share * _prior(signal, fix_class) for name, signal in WORDING.items()}
+    priors |= COMBINATIONS | _RELEVANCE
+    if fix_class == "other-security":
+        priors["says:advisory"] += 1.5  # An advisory that says nothing more falls in this class.
+    return priors | {f"aside:{name}": 0.3 * priors[name] for name in ASIDES}
+
+
+def _prior(signal: Signal, fix_class: str) -> float:
+    return signal.prior if signal.points_to in ("none", fix_class) else 0.4 * signal.prior

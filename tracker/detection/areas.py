@@ -13,7 +13,7 @@ _AREAS = {
     "structured-output": r"structured outputs?|guided decoding|grammars?|xgrammar|json schema",
     "template": r"templates?|jinja|renderers?|chat utils|sandbox",
     "model-file": r"gguf|safetensors|model loader|fs ggml|onnx|convert reader",
-    "multimodal": r"multimodal|media|mtmd|imageproc|image plugin|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|audio|video",
+    "multimodal": r"multimodal|media|mtmd|imageproc|image plugin|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|audio|video|font file|image file",
     "archive": r"zip(?:file|import)?|tar(?:file)?|gzip|zlib|bz 2|lzma|zstd|archive|inflate|unzip",
     "network": r"http\w{0,6}|urls?|urllib|ssl|tls|sockets?|cookies?|net|networking|server|routes|middleware|entrypoints|auth|acl|rpc|grpc",
     "data-format": r"x?html|xml\w{0,8}|\w?json\w{0,6}|ya?ml|toml|csv|email|mime|pickle|marshal|marsh|undump|base 64|pdf|utf|rdb"

@@ -53,7 +53,7 @@ def classify_commit(commit: Commit, profile: Profile) -> Assessment:
     if not files["shipped"] and not files["dependency"]:
         return _NOTHING_SHIPPED
     seen = observe_commit(commit, files, profile)
-    decision = decide(seen.features, _COMMITS)
+    decision = decide(seen.features, _COMMITS, profile.flag_from)
     if decision.fix_class == "none":
         return Assessment(*decision)
     paths = [file.path for file in files["shipped"]]
@@ -81,4 +81,4 @@ def _classify_text(entry: NoteEntry, profile: Profile, speaker: str) -> Assessme
 def _explained(
     decision: Decision, surfaces: tuple[str, ...], limits: tuple[Limit, ...], seen: Observations, model: Model
 ) -> Assessment:
-    return Assessment(*decision, surfaces, limits, reasons_for(seen, model.relevance))
+    return Assessment(*decision, surfaces, limits, reasons_for(seen, model.classes[decision.fix_class]))

@@ -21,7 +21,7 @@ GROUPS: dict[str, frozenset[str]] = {
     "memory-fault-mentioned": _named("mentions", _MEMORY_FAULTS),
     "memory-fault-remarked": _named("comment test", f"{_MEMORY_FAULTS} crash overflow reentrancy"),
     "memory-hint": _named("says", "crash overflow undefined-behaviour data-race reference-count failed-assertion"),
-    "attack": _named("says", _ATTACKS) | {"section:security"},
+    "attack": _named("says", _ATTACKS) | {"section:security", "tag:security"},
     "attack-mentioned": _named("mentions", _ATTACKS),
     "attack-remarked": _named("comment test", _ATTACKS),
     "failure": _named("says", "crash panic endless-loop hang"),
@@ -31,7 +31,7 @@ GROUPS: dict[str, frozenset[str]] = {
     "repair": _named("opens", "prevent check handle")
     | _named("says", "correction prevention validation")
     | {"any:fix"},
-    "other-purpose": _named("says", "feature refactoring speed text-only")
+    "other-purpose": _named("says", "feature refactoring speed text-only rewording")
     | _named("opens", "add rework improve document"),
     "native": _named("language", "c cuda triton"),
     "compiled": _named("language", "go rust"),
@@ -73,8 +73,32 @@ COMBINATIONS: dict[str, float] = {
     "says:allocation-failure + any:repair + !says:leak": 0.3,
     "says:data-race + says:special-build": 1.0,
     "says:crash + says:reentrancy": 0.5,
+    "says:text-only + any:alarm": -1.0,
+    "says:text-only + any:model-output-code": -1.0,
+    "says:harmless + any:memory-fault": -2.5,
+    "revert + any:alarm": -6.0,
+    "revert + any:memory-fault-mentioned + !any:alarm": 2.0,
+    "files:dependencies-only + any:attack": 1.0,
+    "files:dependencies-only + any:attack-mentioned": 1.5,
+    "any:format-code + says:validation + any:input-guard": 0.7,
+    "any:format-code + says:validation + says:odd-input": 1.0,
+    "any:format-code + says:bounds": 0.5,
     "says:leak + !any:alarm": -1.0,
-    "says:test-or-build + any:alarm": 0.0,
+    "says:data-race + any:fix": 0.3,
+    "says:data-race + any:other-purpose + !any:fix": -0.5,
+    "says:crash + says:special-method": 0.3,
+    "says:crash + !any:other-purpose + !says:operator-side + !language:python": 0.5,
+    "says:lost-output + any:model-output-code": 0.7,
+    "says:lost-output + says:model-output": 0.5,
+    "says:streaming + says:model-output + any:repair": 0.5,
+    "says:shared-state + any:failure": 0.5,
+    "says:wiring + any:model-output-code": -0.5,
+    "says:writing + any:format-code": -0.5,
+    "any:model-output-code + diff:parser-state": 0.3,
+    "any:model-output-code + diff:text-scanning": 0.3,
+    "any:model-output-code + test:added + any:repair": 0.3,
+    "surface:interpreter-core + any:native + any:repair + !any:other-purpose + !lines:over-30": 0.4,
+    "says:trust + any:native": -0.3,
     "any:other-purpose + !any:fix + !any:alarm": -0.7,
     "any:other-purpose + any:alarm": 0.5,
     "any:model-output-code + any:fix": 1.0,
@@ -115,6 +139,11 @@ COMBINATIONS: dict[str, float] = {
 }
 
 
+# Once a fault is named outright, what else the change is about says little: "[CI] Fix segfault" fixes a segfault.
+_OUTRIGHT = GROUPS["memory-fault"] | GROUPS["attack"] | {"says:library-update"}
+ASIDES = _named("says", "feature speed test-or-build operator-side wrong-number wiring writing") | {"tag:chore"}
+
+
 def _parts(combination: str) -> tuple[frozenset[str], frozenset[str]]:
     parts = combination.split(" + ")
     return frozenset(p for p in parts if p[0] != "!"), frozenset(p[1:] for p in parts if p[0] == "!")
@@ -125,6 +154,10 @@ _PARTS = {combination: _parts(combination) for combination in COMBINATIONS}
 
 def combine(seen: Observations) -> None:
     features = seen.features
+    if not features.isdisjoint(_OUTRIGHT):
+        for name in features & ASIDES:
+            features.remove(name)
+            features.add(f"aside:{name}")
     for name, members in GROUPS.items():
         if not features.isdisjoint(members):
             features.add(f"any:{name}")

@@ -30,17 +30,22 @@ class Decision(NamedTuple):
     serious: bool = False
 
 
-def decide(features: Set[str], model: Model) -> Decision:
+def decide(features: Set[str], model: Model, flag_from: float | None = None) -> Decision:
     thresholds = model.thresholds
-    score = model.relevance.probability(features)
-    if score < thresholds.worth_a_look:
+    odds = {name: scorer.odds(features) for name, scorer in model.classes.items()}
+    score = _probability(sum(odds.values()))
+    relevant = score >= (flag_from or thresholds.relevant)
+    if not relevant and score < thresholds.worth_a_look:
         return Decision(score)
-    serious = model.seriousness.probability(features) >= thresholds.serious
-    relevant = score >= (thresholds.relevant_if_serious if serious else thresholds.relevant)
-    fix_class = cast(FixClass, max(model.classes, key=lambda name: model.classes[name].log_odds(features)))
+    serious = _probability(model.seriousness.odds(features)) >= thresholds.serious
+    fix_class = cast(FixClass, max(odds, key=odds.__getitem__))
     return Decision(
         score, relevant, not relevant, fix_class, _impact(features, fix_class, serious), serious and relevant
     )
+
+
+def _probability(odds: float) -> float:
+    return round(odds / (1 + odds), 4)
 
 
 def _impact(features: Set[str], fix_class: FixClass, serious: bool) -> Impact:

@@ -14,19 +14,15 @@ class Scorer:
     bias: float
     weights: dict[str, float]
 
-    def log_odds(self, features: Set[str]) -> float:
+    def odds(self, features: Set[str]) -> float:
         # fsum gives the same total in any order, and a set's order differs between processes.
-        return self.bias + math.fsum(self.weights.get(feature, 0.0) for feature in features)
-
-    def probability(self, features: Set[str]) -> float:
-        return 1 / (1 + math.exp(-max(-30.0, self.log_odds(features))))
+        total = self.bias + math.fsum(self.weights.get(feature, 0.0) for feature in features)
+        return math.exp(min(total, 100.0))
 
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
     relevant: float
-    relevant_if_serious: float
-    """Missing a serious fix costs most, so one is flagged on less evidence."""
     worth_a_look: float
     serious: float
 
@@ -34,16 +30,16 @@ class Thresholds:
 @dataclass(frozen=True, slots=True)
 class Model:
     thresholds: Thresholds
-    relevance: Scorer
-    seriousness: Scorer
     classes: dict[str, Scorer]
+    """The log odds of each class of fix against no relevant fix."""
+    seriousness: Scorer
+    """The log odds that a fix is serious, given that it is relevant."""
 
 
 def load_model(path: Path) -> Model:
     data = json.loads(path.read_text(encoding="utf-8"))
     return Model(
         Thresholds(**data["thresholds"]),
-        Scorer(**data["relevance"]),
-        Scorer(**data["seriousness"]),
         {name: Scorer(**scorer) for name, scorer in data["classes"].items()},
+        Scorer(**data["seriousness"]),
     )

@@ -12,6 +12,7 @@ from tracker.detection.combinations import combine
 from tracker.detection.paths import Role, language_of, role_of
 from tracker.detection.scope import surfaces_of_path
 from tracker.detection.signals import Observations
+from tracker.detection.wording import split_name
 from tracker.upstreams.changes import Commit, FileChange, NoteEntry
 from tracker.upstreams.profile import Profile
 
@@ -67,6 +68,8 @@ def observe_commit(commit: Commit, files: dict[Role, list[FileChange]], profile:
         seen.add("note:added")
         prose.read_headline(seen, fragment.text, "The release note", fragment.path)
         prose.read_section(seen, fragment.section, fragment.path)
+    if prose.is_release(commit.subject):
+        seen.add("release")
     prose.read_detail(seen, commit.body)
     if prose.is_revert(commit.subject):
         seen.add("revert")
@@ -90,6 +93,7 @@ def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Prof
     for file in shipped:
         seen.add(f"language:{language_of(file.path)}")
         surfaces = surfaces_of_path(file.path, profile)
+        seen.features.update(f"word:path:{w}" for w in split_name(file.path).split() if len(shipped) < 5)
         parsing += not PARSING_AREAS.isdisjoint(surfaces)
         if file.kind == "added":
             seen.add("files:new")

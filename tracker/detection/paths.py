@@ -22,7 +22,7 @@ _LANGUAGE_OF = {suffix: language for language, suffixes in _LANGUAGES.items() fo
 
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|testsuite|test262|unittests?|[\w-]{1,30}[_-]tests?|tests?[_-][\w-]{1,30}|testes"
-    r"|__tests__|specs?|fuzz|fuzzers?|fuzzing|oss-fuzz|regress|jstests|bintest|integration|e2e)/"
+    r"|__tests__|fuzz|fuzzers?|fuzzing|oss-fuzz|regress|jstests|bintest|e2e)/|^(?:specs?|integration)/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+|runtests?[^/]*)$|[_.-](?:tests?|unittest|spec|fuzzer)\.\w+$",
     re.IGNORECASE,
 )
@@ -36,8 +36,8 @@ _DEPENDENCY = re.compile(
     r"|pyproject\.toml|package\.json)$"
 )
 _NOT_SHIPPED = re.compile(
-    r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|samples?|demos?|bench|benches|benchmarks?|ci|docker|cmake"
-    r"|m4|packaging|winbuild)/|^(?:scripts?|build|tasks|contrib)/"
+    r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|benches|benchmarks?|cmake|m4)/"
+    r"|^(?:scripts|build|tasks|contrib|samples?|demos?|bench|ci|docker|packaging|winbuild)/"
     r"|(?:^|/)(?:setup|noxfile|selftest|build_config)\.\w+$|\.pyi$",
     re.IGNORECASE,
 )

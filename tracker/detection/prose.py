@@ -21,6 +21,12 @@ _PREFIX = re.compile(
     re.IGNORECASE,
 )
 _REVERT = re.compile(r"revert(?:s|ed|ing)?\b|back(?:ed)? ?out\b", re.IGNORECASE)
+_RELEASE = re.compile(
+    r"(?:rel:|releas(?:e|ing)|version|prepare(?: for)?(?: release)?|bump(?: the)? version(?: to)?|\w{1,20}) v?\d+\.\d[\w.-]{0,20}(?: release)?$",
+    re.IGNORECASE,
+)
+_FIRST_SENTENCE = re.compile(r".{0,40}(?:(?!\.\s).){0,260}", re.DOTALL)
+_SECURITY_TAG = re.compile(r"\bsec(?:urity)?\b", re.IGNORECASE)
 _OPENINGS = {
     "fix": "fix fixed fixes fixing bugfix bug correct corrected corrects repair resolve address addresses",
     "prevent": "prevent prevents prevented avoid avoids avoided guard protect don do never stop ensure ensures harden",
@@ -58,17 +64,28 @@ def is_revert(headline: str) -> bool:
     return bool(reverts) and len(re.findall(r"revert", headline[:MAX_HEADLINE], re.IGNORECASE)) != 2
 
 
+def is_release(subject: str) -> bool:
+    """A release's own commit often repeats the notes of the fixes in it."""
+    return bool(_RELEASE.match(subject))
+
+
 def read_headline(seen: Observations, text: str, speaker: str, path: str = "") -> None:
     """A subject or a note: the words that upstream chose to sum the change up."""
     text = _plain(text[:MAX_DETAIL])
+    gist = _FIRST_SENTENCE.match(text)
+    gist_end = gist.end() if gist else 0
     for name, offset in (find_topics_in_names(text) | find_phrases(text)).items():
-        seen.add(f"says:{name}", Reason(f"{speaker} {WORDING[name].reason}.", sentence_at(text, offset), path))
+        # A long note touches on many things, so past its first sentence only a named fault counts in full.
+        source = "says" if offset < gist_end or WORDING[name].prior >= 2 else "mentions"
+        seen.add(f"{source}:{name}", Reason(f"{speaker} {WORDING[name].reason}.", sentence_at(text, offset), path))
     prefix, rest = _split_prefix(text)
     first_word = re.match(r"[a-z]{0,20}", rest.lower())
     if first_word and (opening := _OPENING_OF.get(first_word[0])):
         seen.add(f"opens:{opening}")
     seen.features.update(f"tag:{tag}" for tag, pattern in _TAGS.items() if pattern.search(prefix.lower()))
-    seen.features.update(f"word:{word}" for word in words_of(text[:MAX_HEADLINE]))
+    if _SECURITY_TAG.search(prefix):
+        seen.add("tag:security", Reason(f"{speaker} is tagged as a security change.", sentence_at(text, 0), path))
+    seen.features.update(f"word:{word}" for word in words_of(text[:gist_end]))
 
 
 def read_detail(seen: Observations, text: str) -> None:

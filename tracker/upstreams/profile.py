@@ -78,6 +78,8 @@ class Profile:
     default_surface: str = ""
     """The surface of a fix that nothing else places."""
     limits: tuple[LimitRule, ...] = ()
+    flag_from: float | None = None
+    """The score from which a commit is flagged, in place of the model's own."""
 
     def support(self, line: str, today: date) -> SupportStatus:
         dates = self.lines.get(line)
@@ -178,6 +180,12 @@ def _line_parts(value: Any, key: str) -> int:
     return value
 
 
+def _share(value: Any, key: str) -> float:
+    if type(value) is not float or not 0 < value < 1:
+        raise ProfileError(f"`{key}` must be a number between 0 and 1, not {value!r}.")
+    return value
+
+
 def _regex(value: Any, key: str) -> str:
     try:
         re.compile(_text(value, key))
@@ -270,4 +278,5 @@ _PROFILE_KEYS: dict[str, Reader] = {
     "surface_words": _by_surface(_regex),
     "default_surface": _plain_name,
     "limits": _list_of(_limit),
+    "flag_from": _share,
 }
