@@ -42,6 +42,7 @@ def printable(text: object) -> str:
 class Command(BaseCommand):
     """Implement `run`, or call `add_action` and implement `run_<action>` for each."""
 
+    _called_from_command_line: bool
     requires_system_checks: list[str] = []
     suppressed_base_arguments = _DJANGO_OPTIONS
 

@@ -57,7 +57,8 @@ class TrustContext:
         values = {key: value for layer in layers for key, value in layer.items() if value is not None}
         if "model_sources" in values:
             values["model_sources"] = [ModelSource(**source) for source in values["model_sources"]]
-        return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in values.items()})
+        values |= {key: tuple(value) for key, value in values.items() if isinstance(value, list)}
+        return cls(**values)
 
     @property
     def renders_untrusted_templates(self) -> bool | None:

@@ -7,7 +7,7 @@ from tracker.models import Comment, Finding, Fix
 from tracker.outbox.events import Batch
 from tracker.triage.matching import rematch
 from tracker.triage.state import State
-from tracker.triage.store import chunks, shift_tallies, tally_key
+from tracker.triage.store import TallyKey, chunks, shift_tallies, tally_key
 
 
 def merge_fixes(kept: Fix, absorbed: Fix, batch: Batch | None = None) -> None:
@@ -40,7 +40,7 @@ def _findings(fix: Fix) -> dict[int, tuple[int, State]]:
 
 
 def _move(rows: list[tuple[int, State]], absorbed: Fix, kept: Fix) -> None:
-    shift: Counter[tuple[object, ...]] = Counter()
+    shift: Counter[TallyKey] = Counter()
     for _, state in rows:
         shift[tally_key(absorbed.pk, state)] -= 1
         shift[tally_key(kept.pk, state)] += 1

@@ -170,12 +170,13 @@ def describe(policy: Policy, named_deployments: int) -> str:
 
 
 def _draft(conditions: Conditions) -> Policy:
-    for field, value, choices in (
+    chosen: tuple[tuple[str, object, Sequence[object]], ...] = (
         ("fix_class", conditions.fix_class, ["", *FixClass.values]),
         ("min_isolation", conditions.min_isolation, ["", *ISOLATIONS]),
         ("max_priority", conditions.max_priority, Priority.values),
         *(("remedies", remedy, Remedy.values) for remedy in conditions.remedies),
-    ):
+    )
+    for field, value, choices in chosen:
         if value not in choices:
             raise Refused(f"{field} must be one of: {', '.join(str(one) for one in choices if one)}.", field=field)
     return Policy(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Max
@@ -12,6 +12,7 @@ from tracker.models import Finding, FindingChange, LedgerEntry, Tally
 from tracker.triage.state import COUNTED_FIELDS, Change, State
 
 Item = TypeVar("Item")
+TallyKey = tuple[Any, ...]
 
 _FINDINGS = Finding._meta.db_table
 _COLUMNS = ", ".join(State._fields)
@@ -44,7 +45,7 @@ def save_changes(changes: Sequence[Change], entry: LedgerEntry, now: datetime) -
             cursor.executemany(_UPDATE, [(*one.new, one.finding_id) for one in part])
             marks = ", ".join(["%s"] * len(part))
             cursor.execute(_COPY_TO_HISTORY + f"id IN ({marks})", [at, entry.pk, *(one.finding_id for one in part)])
-    shift: Counter[tuple[object, ...]] = Counter()
+    shift: Counter[TallyKey] = Counter()
     for change in changes:
         shift[tally_key(change.fix_id, change.new)] += 1
         if change.old:
@@ -52,11 +53,11 @@ def save_changes(changes: Sequence[Change], entry: LedgerEntry, now: datetime) -
     shift_tallies(shift)
 
 
-def tally_key(fix_id: int, state: State) -> tuple[object, ...]:
+def tally_key(fix_id: int, state: State) -> TallyKey:
     return (fix_id, *state[: len(COUNTED_FIELDS)])
 
 
-def shift_tallies(shift: Counter[tuple[object, ...]]) -> None:
+def shift_tallies(shift: Counter[TallyKey]) -> None:
     names = ("fix_id", *COUNTED_FIELDS)
     counts = {key: count for key, count in shift.items() if count}
     replaced = []
