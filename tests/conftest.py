@@ -1,6 +1,7 @@
 import pytest
 from django.db import connection
 
+from tests.support.browser import chromium, visitor  # noqa: F401
 from tests.support.database import drop_guards
 from tests.support.fleet import Fleet
 

@@ -1,0 +1,76 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from tracker.models import LedgerEntry
+from tracker.triage.people import add_user
+
+NEW_PASSWORD = {"new_password1": "quite another password", "new_password2": "quite another password"}
+
+
+def sign_in(client, email="analyst@example.com", password="a test password", **more):
+    return client.post("/sign-in/", {"username": email, "password": password, **more})
+
+
+def test_signing_in_returns_to_the_page_that_was_asked_for(fleet, client):
+    fleet.user()
+    assert client.get("/password/").url == "/sign-in/?next=/password/"
+    assert sign_in(client, " Analyst@Example.com", next="/password/").url == "/password/"
+    assert "analyst@example.com" in client.get("/password/").text
+    client.post("/sign-out/")
+    assert client.get("/password/").status_code == 302
+
+
+def test_signing_in_never_leads_to_another_site(fleet, client):
+    fleet.user()
+    assert sign_in(client, next="https://elsewhere.example.com/").url == "/"
+
+
+def test_five_wrong_passwords_pause_sign_in_under_any_spelling(fleet, client, time_machine):
+    fleet.user(), fleet.user("viewer")
+    for email in ("analyst", "Analyst", "ANALYST", " analyst", "anaLyst"):
+        sign_in(client, f"{email}@example.com", "wrong")
+    assert sign_in(client).status_code == 429
+    assert sign_in(Client(), "viewer@example.com").status_code == 302
+    time_machine.move_to(timezone.now() + timedelta(minutes=16))
+    assert sign_in(client).status_code == 302
+
+
+@pytest.mark.parametrize("email", ["a\0b@example.com", "a" * 5000, ""])
+def test_a_malformed_address_gets_the_form_back(db, client, email):
+    assert 'role="alert">' in sign_in(client, email).text
+
+
+def test_a_mailed_link_sets_a_first_password_once(db, client, settings, mailoutbox):
+    settings.EMAIL_CONFIGURED = True
+    add_user("new@example.com", "viewer", "system")
+    client.post("/password/reset/", {"email": "nobody@example.com"})
+    client.post("/password/reset/", {"email": "New@example.com"})
+    (mail,) = mailoutbox
+    link = re.search(r"http://testserver(\S+)", mail.body)[1]
+    client.post(client.get(link).url, NEW_PASSWORD)
+    assert sign_in(client, "new@example.com", "quite another password").status_code == 302
+    assert "has been used" in Client().get(link).text
+    assert LedgerEntry.objects.last().summary == "Set the password of new@example.com"
+
+
+def test_without_mail_the_reset_page_says_whom_to_ask(db, client):
+    assert "Ask an admin" in client.get("/password/reset/").text
+
+
+def test_changing_a_password_takes_the_old_one(fleet, client):
+    client.force_login(fleet.user())
+    assert "field-error" in client.post("/password/", {"old_password": "wrong", **NEW_PASSWORD}).text
+    client.post("/password/", {"old_password": "a test password", **NEW_PASSWORD})
+    assert sign_in(Client(), password="quite another password").status_code == 302
+
+
+def test_the_example_workspace_says_so_before_and_after_sign_in(fleet, client, settings):
+    assert "Example workspace" not in client.get("/sign-in/").text
+    settings.DEMO = True
+    assert "Example workspace" in client.get("/sign-in/").text
+    client.force_login(fleet.user())
+    assert "Example workspace" in client.get("/").text

@@ -1,0 +1,60 @@
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.cache import add_never_cache_headers
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRedirect
+
+from tracker.errors import Conflict, Forbidden, NotFound, Refused
+from tracker.triage.clock import catch_up
+from tracker.web.access import View, access_of
+from tracker.web.views.errors import error_page
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409}
+
+
+class ContentSecurityPolicy(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        response.headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        return response
+
+
+class AccessRule(MiddlewareMixin):
+    def process_view(self, request: HttpRequest, view: View, args: Any, kwargs: Any) -> HttpResponse | None:
+        access = access_of(view)
+        if access is None:
+            return error_page(request, 403, "This address does not say who may use it, so nobody may.")
+        role = access.role_for(request.method)
+        if role is None:
+            return None
+        if not request.user.is_authenticated:
+            return _to_sign_in(request)
+        if not request.user.has_role(role):
+            return error_page(request, 403, f"This takes the role {role}, and yours is {request.user.role}.")
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return error_page(request, 400, "The address holds a NUL character.")
+        catch_up()
+        return None
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, Refused):
+            return error_page(request, STATUSES.get(type(exception), 400), str(exception))
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if "Cache-Control" not in response:
+            add_never_cache_headers(response)
+        return response
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        # Otherwise the sign-in page would be swapped into a corner of the page that asked.
+        return HttpResponseClientRedirect(reverse("sign-in"))
+    return redirect_to_login(request.get_full_path())

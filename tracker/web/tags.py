@@ -1,0 +1,113 @@
+"""Template tags and filters, available in every template without loading."""
+
+from datetime import date, datetime
+from typing import Any
+
+from django import template
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince, timeuntil
+
+from tracker.models import Priority, User
+from tracker.triage.wording import counted
+
+register = template.Library()
+register.filter("intcomma", intcomma)
+
+TONES = {
+    "danger": ("affected", "overdue", "rejected", "failed", "unverified", "missed"),
+    "warning": ("open", "unknown", "awaiting_approval", "waiting", "expired"),
+    "good": ("fixed", "patched", "verified", "approved", "done", "in_force"),
+    "info": ("planned", "mitigated", "accepted", "attested"),
+}
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("quietfix/icons.svg"), name
+    )
+
+
+@register.filter
+def priority_badge(priority: int | str | None) -> str:
+    if not priority:
+        return ""
+    label = Priority(priority).label if isinstance(priority, int) else priority
+    return format_html('<span class="priority {0}">{0}</span>', label)
+
+
+@register.filter
+def badge(value: str, tone: str = "") -> str:
+    """A status, verdict, verification or approval state, in the colour that it has everywhere."""
+    if not value:
+        return ""
+    tone = tone or next((name for name, values in TONES.items() if value in values), "")
+    return format_html('<span class="badge {}">{}</span>', tone, words(value))
+
+
+@register.filter
+def words(value: str) -> str:
+    return str(value).replace("_", " ")
+
+
+@register.filter
+def count(number: int | None, noun: str) -> str:
+    return counted(number or 0, noun)
+
+
+@register.filter
+def day(value: date | None) -> str:
+    return format_html('<time datetime="{}">{}</time>', value.isoformat(), _day(value)) if value else ""
+
+
+@register.filter
+def moment(value: datetime | None) -> str:
+    return format_html('<time datetime="{}">{}</time>', value.isoformat(), _moment(value)) if value else ""
+
+
+@register.filter
+def ago(value: datetime | None) -> str:
+    if not value:
+        return "never"
+    seconds = (timezone.now() - value).total_seconds()
+    text = f"{timesince(value, depth=1)} ago" if seconds > 0 else f"in {timeuntil(value, depth=1)}"
+    text = "just now" if abs(seconds) < 60 else text
+    return format_html('<time datetime="{}" title="{}">{}</time>', value.isoformat(), _moment(value), text)
+
+
+@register.filter
+def due(value: date | None) -> str:
+    if not value:
+        return ""
+    days = (value - timezone.localdate()).days
+    if days < 0:
+        tone, text = "text-danger", f"{counted(-days, 'day')} overdue"
+    else:
+        tone, text = "text-warning" if days <= 3 else "", f"in {counted(days, 'day')}" if days else "today"
+    return format_html(
+        '<time class="{}" datetime="{}" title="{}">{}</time>', tone, value.isoformat(), _day(value), text
+    )
+
+
+@register.filter
+def link(text: str) -> str:
+    """A link where the text is a web address, and plain text otherwise."""
+    if text and text.startswith(("https://", "http://")) and len(text.split()) == 1:
+        return format_html('<a href="{0}" rel="noreferrer">{0}</a>', text)
+    return text or ""
+
+
+@register.filter
+def may(user: Any, role: str) -> bool:
+    return isinstance(user, User) and user.has_role(role)
+
+
+def _day(value: date) -> str:
+    return f"{value.day} {value:%b %Y}"
+
+
+def _moment(value: datetime) -> str:
+    return f"{_day(value)}, {value:%H:%M} UTC"

@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("tracker.web.urls.account")),
+    path("", include("tracker.web.urls.triage")),
+]

@@ -1,0 +1,7 @@
+from django.urls import path
+
+from tracker.web.views import overview
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+]
