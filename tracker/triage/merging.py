@@ -14,14 +14,16 @@ def merge_fixes(kept: Fix, absorbed: Fix, batch: Batch | None = None) -> None:
     """Call once `kept` has the commits and verdicts of both. Neither instance is refreshed."""
     with entries.writing():
         summary = f"Merged {absorbed} into {kept}: they are one change"
-        entry = entries.append("merge", entries.SYSTEM, summary, {"fixes": [kept.public_id, absorbed.public_id]})
+        ours, theirs = _findings(kept), _findings(absorbed)
+        moved = [row for deployment, row in theirs.items() if deployment not in ours]
+        data = {"fixes": [kept.public_id, absorbed.public_id], "moved": sorted(pk for pk, _ in moved)}
+        entry = entries.append("merge", entries.SYSTEM, summary, data)
         _keep_review(Fix.objects.get(pk=kept.pk), Fix.objects.get(pk=absorbed.pk))
         Fix.objects.filter(pk=absorbed.pk).update(state=Fix.State.MERGED, merged_into=kept, match_pending=False)
         Fix.objects.filter(merged_into=absorbed).update(merged_into=kept)
         Comment.objects.filter(fix=absorbed).update(fix=kept)
 
-        ours, theirs = _findings(kept), _findings(absorbed)
-        _move([row for deployment, row in theirs.items() if deployment not in ours], absorbed, kept)
+        _move(moved, absorbed, kept)
         both = ours.keys() & theirs.keys()
         edits = {ours[deployment][0]: _inherited(ours[deployment][1], theirs[deployment][1]) for deployment in both}
         rematch(entry, fixes=[kept.pk, absorbed.pk], edits=edits, batch=batch)
