@@ -34,6 +34,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_active", models.BooleanField(default=True)),
+                (
+                    "sso_subject",
+                    models.TextField(
+                        blank=True, help_text="Who they are to the identity provider, once signed in by it."
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
@@ -165,6 +171,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("stale_days", models.PositiveIntegerField(default=30)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="JobRecord",
+            fields=[
+                ("name", models.CharField(max_length=100, primary_key=True, serialize=False)),
+                ("ran_at", models.DateTimeField()),
+                ("error", models.TextField(blank=True)),
+                (
+                    "rests_until",
+                    models.DateTimeField(
+                        blank=True, help_text="A job that failed is not tried before this.", null=True
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(

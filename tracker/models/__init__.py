@@ -17,6 +17,7 @@ from tracker.models.inventory import (
     StagedUpload,
     TemplateReview,
 )
+from tracker.models.jobs import JobRecord
 from tracker.models.ledger import LedgerEntry, LedgerHead
 from tracker.models.people import ApiToken, Role, SavedView, User
 from tracker.models.publications import Advisory, Note
@@ -44,6 +45,7 @@ __all__ = [
     "ImageSbom",
     "Import",
     "Installation",
+    "JobRecord",
     "JudgedVersion",
     "Lease",
     "LedgerEntry",
