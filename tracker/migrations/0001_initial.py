@@ -335,6 +335,13 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Spell",
+            fields=[
+                ("name", models.CharField(max_length=100, primary_key=True, serialize=False)),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="ApiToken",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -358,6 +365,115 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=300)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("email", "E-mail"),
+                            ("slack", "Slack"),
+                            ("webhook", "Webhook"),
+                            ("admins", "E-mail to the admins"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "destination",
+                    models.CharField(
+                        blank=True, help_text="The address, or the URL with its path masked.", max_length=300
+                    ),
+                ),
+                ("sealed_url", models.TextField(blank=True)),
+                ("sealed_signing_secret", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "removed_at",
+                    models.DateTimeField(blank=True, help_text="The row stays, for the delivery log.", null=True),
+                ),
+                ("last_sent_at", models.DateTimeField(blank=True, null=True)),
+                ("last_error", models.TextField(blank=True)),
+                ("broken_since", models.DateTimeField(blank=True, null=True)),
+                (
+                    "paused_until",
+                    models.DateTimeField(blank=True, help_text="From the receiver's Retry-After.", null=True),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="It gets only what they own.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="channels",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="AlertRule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kinds", models.JSONField(blank=True, default=list)),
+                (
+                    "min_priority",
+                    models.PositiveSmallIntegerField(
+                        blank=True, choices=[(4, "critical"), (3, "high"), (2, "medium"), (1, "low")], null=True
+                    ),
+                ),
+                ("runtime", models.CharField(blank=True, max_length=100)),
+                (
+                    "fix_class",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("memory-safety", "memory safety"),
+                            ("parser", "parser"),
+                            ("other-security", "other security"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("environment", models.CharField(blank=True, max_length=100)),
+                ("team", models.CharField(blank=True, max_length=200)),
+                (
+                    "cadence",
+                    models.CharField(
+                        choices=[("immediate", "At once"), ("daily", "Daily digest"), ("weekly", "Weekly digest")],
+                        default="immediate",
+                        max_length=10,
+                    ),
+                ),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("hour", models.PositiveSmallIntegerField(default=8)),
+                ("weekday", models.PositiveSmallIntegerField(default=0, help_text="Monday is 0.")),
+                (
+                    "weekly_limit",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="After so many messages in 7 days, more of the same waits for a digest.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="rules", to="tracker.channel"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
         ),
         migrations.CreateModel(
             name="Diff",
@@ -505,6 +621,56 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "uid",
+                    models.UUIDField(
+                        default=uuid.uuid4, help_text="The same on every attempt, so a receiver can drop repeats."
+                    ),
+                ),
+                (
+                    "cadence",
+                    models.CharField(
+                        choices=[("immediate", "At once"), ("daily", "Daily digest"), ("weekly", "Weekly digest")],
+                        default="immediate",
+                        max_length=10,
+                    ),
+                ),
+                ("is_test", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "waiting"),
+                            ("sent", "sent"),
+                            ("failed", "failed"),
+                            ("skipped", "not needed"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("sent_at", models.DateTimeField(blank=True, null=True)),
+                ("last_error", models.TextField(blank=True)),
+                ("subject", models.TextField(blank=True)),
+                ("text", models.TextField(blank=True, help_text="What the latest attempt said.")),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="deliveries", to="tracker.channel"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+            },
         ),
         migrations.CreateModel(
             name="Artifact",
@@ -788,6 +954,71 @@ class Migration(migrations.Migration):
                 db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="findings", to="tracker.fix"
             ),
         ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("exposed", "A new fix exposes deployments"),
+                            ("baseline", "A first sync, new deployments or a rescoring brought a backlog"),
+                            ("raised", "A finding's priority rose"),
+                            ("remedy_released", "A remedy has been released"),
+                            ("advisory", "A fix got an advisory"),
+                            ("assigned", "A finding was assigned"),
+                            ("nearly_due", "A finding is nearly due"),
+                            ("overdue", "A finding is overdue"),
+                            ("reopened", "A finding was reopened"),
+                            ("expiring", "An acceptance nears its expiry"),
+                            ("approval_waiting", "An approval waits"),
+                            ("source_failed", "A source has failed"),
+                            ("source_quiet", "A source has gone quiet"),
+                            ("inventory_stale", "Inventory is stale"),
+                            ("inventory_gap", "A deployed version cannot be judged in full"),
+                            ("channel_broken", "An alert channel is broken"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="An event whose key is known is not queued again.", max_length=200, unique=True
+                    ),
+                ),
+                (
+                    "batch",
+                    models.CharField(db_index=True, help_text="Events of one batch share a message.", max_length=100),
+                ),
+                ("held", models.BooleanField(default=False, help_text="Its batch is still being written.")),
+                ("deployments", models.JSONField(blank=True, default=list)),
+                ("data", models.JSONField(blank=True, default=dict)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("routed_at", models.DateTimeField(blank=True, db_index=True, null=True)),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="tracker.fix",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="tracker.source",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="commit",
             name="fix",
@@ -831,6 +1062,45 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["at", "pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="FixCommit",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("original", "original"),
+                            ("backport", "backport"),
+                            ("revert", "revert"),
+                            ("carrier", "part of a larger backport"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "link",
+                    models.TextField(
+                        blank=True, help_text="What ties it to the original, such as its cherry-pick trailer."
+                    ),
+                ),
+                (
+                    "commit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="tracker.commit"
+                    ),
+                ),
+                (
+                    "fix",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="tracker.fix"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
             },
         ),
         migrations.AddField(
@@ -957,6 +1227,30 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["position"],
             },
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "deployments",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Those of the event that the rules let through."
+                    ),
+                ),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="notices", to="tracker.delivery"
+                    ),
+                ),
+                (
+                    "event",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="notices", to="tracker.event"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Patch",
@@ -1377,71 +1671,6 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT, related_name="versions", to="tracker.source"
             ),
         ),
-        migrations.CreateModel(
-            name="Event",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("exposed", "A new fix exposes deployments"),
-                            ("baseline", "A first sync, new deployments or a rescoring brought a backlog"),
-                            ("raised", "A finding's priority rose"),
-                            ("remedy_released", "A remedy has been released"),
-                            ("advisory", "A fix got an advisory"),
-                            ("assigned", "A finding was assigned"),
-                            ("nearly_due", "A finding is nearly due"),
-                            ("overdue", "A finding is overdue"),
-                            ("reopened", "A finding was reopened"),
-                            ("expiring", "An acceptance nears its expiry"),
-                            ("approval_waiting", "An approval waits"),
-                            ("source_failed", "A source has failed"),
-                            ("source_quiet", "A source has gone quiet"),
-                            ("inventory_stale", "Inventory is stale"),
-                            ("inventory_gap", "A deployed version cannot be judged in full"),
-                            ("channel_broken", "An alert channel is broken"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                (
-                    "key",
-                    models.CharField(
-                        help_text="An event whose key is known is not queued again.", max_length=200, unique=True
-                    ),
-                ),
-                (
-                    "batch",
-                    models.CharField(db_index=True, help_text="Events of one batch share a message.", max_length=100),
-                ),
-                ("held", models.BooleanField(default=False, help_text="Its batch is still being written.")),
-                ("deployments", models.JSONField(blank=True, default=list)),
-                ("data", models.JSONField(blank=True, default=dict)),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("routed_at", models.DateTimeField(blank=True, db_index=True, null=True)),
-                (
-                    "fix",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="events",
-                        to="tracker.fix",
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="events",
-                        to="tracker.source",
-                    ),
-                ),
-            ],
-        ),
         migrations.AddField(
             model_name="commit",
             name="source",
@@ -1690,45 +1919,19 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="FixCommit",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[
-                            ("original", "original"),
-                            ("backport", "backport"),
-                            ("revert", "revert"),
-                            ("carrier", "part of a larger backport"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "link",
-                    models.TextField(
-                        blank=True, help_text="What ties it to the original, such as its cherry-pick trailer."
-                    ),
-                ),
-                (
-                    "commit",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="tracker.commit"
-                    ),
-                ),
-                (
-                    "fix",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="tracker.fix"
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["pk"],
-                "constraints": [models.UniqueConstraint(fields=("fix", "commit"), name="one_part_per_fix_and_commit")],
-            },
+        migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("removed_at", None)), fields=("name",), name="one_channel_per_name"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["state", "due_at"], name="tracker_del_state_409887_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="fixcommit",
+            constraint=models.UniqueConstraint(fields=("fix", "commit"), name="one_part_per_fix_and_commit"),
         ),
         migrations.AddConstraint(
             model_name="deployment",

@@ -1,6 +1,7 @@
 """What is stored, one module per group of the design's words."""
 
 from tracker.models.alerts import Event
+from tracker.models.channels import AlertRule, Cadence, Channel, Delivery, Notice, Spell
 from tracker.models.decisions import Approval, Comment, Decision, Plan, Policy
 from tracker.models.findings import Finding, FindingChange, Priority, Status, Tally, Verification
 from tracker.models.fixes import Commit, Diff, Fix, FixClass, FixCommit
@@ -26,13 +27,17 @@ from tracker.models.verdicts import JudgedVersion, LineStatus, Patch, Presence, 
 
 __all__ = [
     "Advisory",
+    "AlertRule",
     "ApiToken",
     "Approval",
     "Artifact",
+    "Cadence",
+    "Channel",
     "Comment",
     "Commit",
     "Component",
     "Decision",
+    "Delivery",
     "Deployment",
     "Diff",
     "Event",
@@ -52,6 +57,7 @@ __all__ = [
     "LedgerHead",
     "LineStatus",
     "Note",
+    "Notice",
     "Patch",
     "Plan",
     "Policy",
@@ -64,6 +70,7 @@ __all__ = [
     "SavedView",
     "Silence",
     "Source",
+    "Spell",
     "StagedUpload",
     "Status",
     "SyncRun",
