@@ -4,7 +4,17 @@ from django.utils import timezone
 
 from tracker.ledger import entries
 from tracker.models import Finding
+from tracker.outbox.events import Batch
 from tracker.triage.matching import rematch
+
+
+def todays_batch() -> Batch:
+    """All that the clock triggers in a day shares one message."""
+    return Batch(f"clock:{timezone.localdate()}")
+
+
+def is_clock_batch(name: str) -> bool:
+    return name.startswith("clock:")
 
 
 def catch_up() -> None:
@@ -15,4 +25,9 @@ def catch_up() -> None:
     with entries.writing():
         fixes = set(lapsed.values_list("fix", flat=True))
         deployments = set(lapsed.values_list("deployment", flat=True))
-        rematch("Reopened findings whose decision, policy or plan ran out", fixes=fixes, deployments=deployments)
+        rematch(
+            "Reopened findings whose decision, policy or plan ran out",
+            fixes=fixes,
+            deployments=deployments,
+            batch=todays_batch(),
+        )

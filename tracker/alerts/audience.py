@@ -1,0 +1,103 @@
+"""Whom an event concerns, read from the findings as they stand now."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+
+from tracker.models import AlertRule, Approval, Deployment, Event, Finding, Role, Status, User
+from tracker.models.findings import LIVE
+
+Kind = Event.Kind
+COVERED = Q(status=Status.PLANNED) | Q(policy__isnull=False)
+NEWS_OF_A_FIX = (Kind.EXPOSED, Kind.BASELINE, Kind.RAISED, Kind.REOPENED, Kind.REMEDY_RELEASED, Kind.ADVISORY)
+_TASKS = (Kind.ASSIGNED, Kind.NEARLY_DUE, Kind.OVERDUE, Kind.EXPIRING)
+
+
+class Traits(NamedTuple):
+    """What rules ask about. None stands for something that the event does not have."""
+
+    priority: int | None = None
+    fix_class: str | None = None
+    environment: str | None = None
+    team: str | None = None
+    owners: frozenset[str] = frozenset()
+    covered: bool = False
+
+
+Audience = Mapping[Traits, Collection[int]]
+
+
+def is_about_findings(event: Event) -> bool:
+    return event.kind == Kind.BASELINE or (event.fix_id is not None and event.kind in NEWS_OF_A_FIX + _TASKS)
+
+
+def fix_of(event: Event) -> int | None:
+    """The event's fix, or the one into which that has been merged since."""
+    return (event.fix.merged_into_id or event.fix_id) if event.fix else None
+
+
+def findings_of(event: Event, deployments: Collection[int]) -> QuerySet[Finding]:
+    """Those of which the event is still true. No deployments means all."""
+    findings = Finding.objects.filter(LIVE)
+    if deployments:
+        findings = findings.filter(deployment__in=deployments)
+    if event.kind == Kind.BASELINE:
+        return findings.filter(fix__source=event.source_id, baseline=True, not_in_use=False)
+    findings = findings.filter(fix=fix_of(event))
+    if event.kind in (Kind.NEARLY_DUE, Kind.OVERDUE):
+        return findings.filter(due=event.data["on"])
+    if event.kind == Kind.EXPIRING:
+        return findings.filter(lapses_on=event.data["on"])
+    if event.kind == Kind.ASSIGNED:
+        return findings.filter(assignee__email=event.data["assignee"])
+    return findings.filter(not_in_use=False).exclude(status=Status.NOT_AFFECTED)
+
+
+def audience_of(event: Event) -> Audience:
+    """The event's deployments, grouped so that a rule is tried once for all that are alike."""
+    if is_about_findings(event):
+        return _by_findings(event)
+    named = frozenset(_approvers(event) if event.kind == Kind.APPROVAL_WAITING else [event.data.get("owner", "")])
+    if not event.deployments:
+        return {Traits(owners=named): ()}
+    groups = defaultdict(list)
+    deployments = Deployment.objects.filter(pk__in=event.deployments, retired_at=None)
+    for pk, environment, team, owner in deployments.values_list("pk", "environment", "team", "owner"):
+        owners = named if event.kind == Kind.APPROVAL_WAITING else frozenset([owner.lower()])
+        groups[Traits(environment=environment, team=team, owners=owners)].append(pk)
+    return groups
+
+
+def matches(rule: AlertRule, event: Event, traits: Traits) -> bool:
+    """A broken source belongs to no team, so it passes every team's rule. It has no priority, so it meets none."""
+    return (
+        (not rule.kinds or event.kind in rule.kinds)
+        and (traits.priority or 0) >= (rule.min_priority or 0)
+        and rule.fix_class in ("", traits.fix_class)
+        and _passes(rule.runtime, event.source.name if event.source else None)
+        and _passes(rule.environment, traits.environment)
+        and _passes(rule.team, traits.team)
+    )
+
+
+def _passes(wanted: str, actual: str | None) -> bool:
+    return not wanted or actual is None or wanted.casefold() == actual.casefold()
+
+
+def _by_findings(event: Event) -> Audience:
+    findings = findings_of(event, event.deployments).annotate(covered=ExpressionWrapper(COVERED, BooleanField()))
+    alike = ("priority", "fix__fix_class", "deployment__environment", "deployment__team")
+    rows = findings.values_list("deployment", "covered", "owner", "deployment__owner", *alike).distinct()
+    groups = defaultdict(set)
+    for pk, covered, owner, host_owner, priority, fix_class, environment, team in rows:
+        owners = {event.data["assignee"]} if event.kind == Kind.ASSIGNED else {owner.lower(), host_owner.lower()}
+        is_covered = bool(covered) and event.kind in NEWS_OF_A_FIX
+        groups[Traits(priority, fix_class, environment, team, frozenset(owners), is_covered)].add(pk)
+    return groups
+
+
+def _approvers(event: Event) -> list[str]:
+    asked_by = Approval.objects.filter(pk=event.data["approval"]).values("requested_by")
+    return list(User.objects.with_role(Role.APPROVER).exclude(pk__in=asked_by).values_list("email", flat=True))

@@ -1,0 +1,166 @@
+"""Adding, changing and removing channels."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.utils import timezone
+
+from tracker.alerts import rules
+from tracker.alerts.health import ADMINS
+from tracker.alerts.message import one_line
+from tracker.alerts.webhook import new_signing_secret
+from tracker.errors import NotFound, Refused
+from tracker.ledger import entries
+from tracker.models import AlertRule, Channel, Delivery, Role, User
+from tracker.models.secrets import seal, unseal
+from tracker.triage.wording import checked_text
+
+KINDS = (Channel.Kind.SLACK, Channel.Kind.EMAIL, Channel.Kind.WEBHOOK)
+
+
+def find_channel(name: str) -> Channel:
+    channel = Channel.objects.listed().filter(name=checked_text(name, "name")).first()
+    if channel is None:
+        raise NotFound(f"No channel is called {name!r}.", field="name")
+    return channel
+
+
+def add_channel(
+    name: str, kind: str, target: str, by: entries.Actor, *, everything: bool = False, time_zone: str = "UTC"
+) -> Channel:
+    """It gets the default rules, or with `everything` each event at once."""
+    _require_admin(by)
+    if kind not in KINDS:
+        raise Refused(f"The kind must be one of: {', '.join(KINDS)}.", field="kind")
+    channel = Channel(name=_checked_name(name), kind=kind)
+    _aim(channel, target)
+    if kind == Channel.Kind.WEBHOOK:
+        channel.sealed_signing_secret = seal(new_signing_secret())
+    return _create(channel, [AlertRule()] if everything else rules.default_rules(time_zone), by)
+
+
+def subscribe(person: User, *, time_zone: str = "UTC") -> Channel:
+    """Anybody may have their own findings mailed to their own address."""
+    person.require(Role.VIEWER, "subscribe")
+    channel = Channel(name=f"Own findings: {person.email}", kind=Channel.Kind.EMAIL, destination=person.email)
+    channel.person = person
+    critical, _, digest = rules.default_rules(time_zone)
+    with entries.writing():
+        return subscription_of(person) or _create(channel, [critical, digest], person)
+
+
+def subscription_of(person: User) -> Channel | None:
+    return Channel.objects.active().filter(person=person).first()
+
+
+def change_target(channel: Channel, target: str, by: entries.Actor) -> None:
+    """What failed or waits is sent to the new target at once."""
+    _require_admin(by)
+    if channel.person_id:
+        raise Refused("A subscription goes to its owner's own address.", field="target")
+    _aim(channel, target)
+    with entries.writing():
+        channel.last_error, channel.broken_since, channel.paused_until = "", None, None
+        channel.save(update_fields=["destination", "sealed_url", "last_error", "broken_since", "paused_until"])
+        unsent = channel.deliveries.filter(state__in=[Delivery.State.FAILED, Delivery.State.PENDING], is_test=False)
+        unsent.filter(attempts__gt=0).update(state=Delivery.State.PENDING, due_at=timezone.now())
+        entries.append("channel", by, f"Changed where {channel.name} leads", _recorded(channel))
+
+
+def remove_channel(channel: Channel, by: entries.Actor) -> None:
+    rules.require_control(channel, by)
+    with entries.writing():
+        channel.removed_at, channel.sealed_url, channel.sealed_signing_secret = timezone.now(), "", ""
+        channel.save(update_fields=["removed_at", "sealed_url", "sealed_signing_secret"])
+        waiting = channel.deliveries.filter(state=Delivery.State.PENDING)
+        waiting.update(state=Delivery.State.SKIPPED, last_error="The channel was removed.")
+        entries.append("channel", by, f"Removed the channel {channel.name}", _recorded(channel))
+
+
+def signing_secret(channel: Channel) -> str:
+    return unseal(channel.sealed_signing_secret)
+
+
+def status_of(channel: Channel) -> str:
+    if channel.by_mail and not settings.EMAIL_CONFIGURED:
+        return "no mail server"
+    if channel.broken_since:
+        return "broken"
+    if channel.last_error:
+        return "failing"
+    return "working" if channel.last_sent_at else "untried"
+
+
+def describe(channel: Channel) -> dict[str, Any]:
+    return {
+        "id": channel.pk,
+        "name": channel.name,
+        "kind": channel.kind,
+        "destination": channel.destination,
+        "status": status_of(channel),
+        "last_sent_at": channel.last_sent_at,
+        "last_error": channel.last_error,
+        "rules": rules.in_words(channel),
+    }
+
+
+def _require_admin(by: entries.Actor) -> None:
+    if isinstance(by, User):
+        by.require(Role.ADMIN, "change channels")
+
+
+def _create(channel: Channel, first_rules: list[AlertRule], by: entries.Actor) -> Channel:
+    with entries.writing():
+        if channel.name == ADMINS or Channel.objects.filter(name=channel.name, removed_at=None).exists():
+            raise Refused(f"A channel is already called {channel.name!r}.", field="name")
+        channel.save()
+        channel.rules.add(*first_rules, bulk=False)
+        entries.append("channel", by, f"Added the channel {channel.name}", _recorded(channel))
+    return channel
+
+
+def _recorded(channel: Channel) -> dict[str, Any]:
+    """With some services even the host is the secret, so the ledger gets no part of a URL."""
+    address = channel.destination if channel.by_mail else ""
+    return {"channel": channel.name, "kind": channel.kind, "address": address, "rules": rules.in_words(channel)}
+
+
+def _checked_name(name: str) -> str:
+    name = checked_text(name, "name", missing="Give the channel a name.", limit=100).strip()
+    if one_line(name, 100) != name or "://" in name:
+        raise Refused("The name must be one plain line, and not a URL.", field="name")
+    return name
+
+
+def _aim(channel: Channel, target: str) -> None:
+    target = checked_text(target, "target", missing="Say where its alerts go.", limit=2000).strip()
+    if channel.by_mail:
+        channel.destination = _checked_address(target)
+    else:
+        channel.destination, channel.sealed_url = _masked(target), seal(target)
+
+
+def _checked_address(address: str) -> str:
+    refusal = Refused("That is not one e-mail address. For several people, use a mailing list.", field="target")
+    if len(address) > 254:
+        raise refusal
+    try:
+        validate_email(address)
+    except ValidationError:
+        raise refusal from None
+    return address
+
+
+def _masked(url: str) -> str:
+    refusal = Refused("That is not an http or https URL.", field="target")
+    try:
+        parts = urlsplit(url)
+        port = f":{parts.port}" if parts.port else ""
+    except ValueError:
+        raise refusal from None
+    if parts.scheme not in ("http", "https") or not parts.hostname or " " in url or not url.isprintable():
+        raise refusal
+    return f"{parts.scheme}://{parts.hostname[:253]}{port}/…"

@@ -1,0 +1,110 @@
+import sys
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from tracker.alerts import channels, log, rules
+from tracker.alerts.health import mail_problem
+from tracker.alerts.work import Outcome
+from tracker.errors import Refused
+from tracker.ledger.entries import COMMAND_LINE
+from tracker.management import base
+from tracker.management.arguments import add_json
+from tracker.models import AlertRule, Cadence, Channel, Event, FixClass, Priority
+
+_RULE_OPTIONS = (
+    *("kinds", "priority", "runtime", "fix_class", "environment", "team"),
+    *("cadence", "time_zone", "hour", "weekday", "weekly_limit"),
+)
+
+
+class Command(base.Command):
+    help = "Say where alerts go, and by which rules."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        adding = self._action_on_one(parser, "add", "Add a channel that gets every event at once.")
+        target = adding.add_mutually_exclusive_group(required=True)
+        target.add_argument("--slack", metavar="URL", help="an incoming webhook; - reads it from standard input")
+        target.add_argument("--email", metavar="ADDRESS")
+        target.add_argument("--webhook", metavar="URL", help="gets signed JSON; - reads it from standard input")
+        adding.add_argument("--default-rules", action="store_true", help="critical at once, the rest in a daily digest")
+        adding.add_argument("--time-zone", help="of the digest, with --default-rules")
+        add_json(self.add_action(parser, "list", "List the channels."))
+        self._action_on_one(parser, "test", "Send a test message.")
+        self._action_on_one(parser, "remove", "Remove a channel. Its delivery log stays.")
+        moving = self._action_on_one(parser, "move", "Give a channel a new URL or address, and send what failed.")
+        moving.add_argument("target", help="- reads it from standard input")
+        self._add_rule_options(self._action_on_one(parser, "rules", "List or change a channel's rules."))
+
+    def _action_on_one(self, parser: CommandParser, name: str, description: str) -> CommandParser:
+        action = self.add_action(parser, name, description)
+        action.add_argument("name")
+        return action
+
+    def _add_rule_options(self, parser: CommandParser) -> None:
+        change = parser.add_mutually_exclusive_group()
+        change.add_argument("--add", dest="cadence", choices=Cadence.values, help="add a rule with the options below")
+        change.add_argument("--remove", type=int, metavar="RULE")
+        change.add_argument("--reset", choices=("default", "everything"))
+        parser.add_argument("--event", dest="kinds", action="append", choices=Event.Kind.values)
+        parser.add_argument("--priority", choices=Priority.labels, help="this or above")
+        parser.add_argument("--class", dest="fix_class", choices=FixClass.values)
+        parser.add_argument("--weekday", choices=rules.WEEKDAYS)
+        for option in ("--runtime", "--environment", "--team", "--time-zone", "--hour", "--weekly-limit"):
+            parser.add_argument(option)
+        add_json(parser)
+
+    def run_add(self, name: str, default_rules: bool, time_zone: str | None, **options: Any) -> None:
+        if time_zone and not default_rules:
+            raise Refused("--time-zone is that of the digest, so it needs --default-rules.")
+        kind = next(kind for kind in channels.KINDS if options[kind] is not None)
+        channel = channels.add_channel(
+            name, kind, _typed(options[kind]), COMMAND_LINE, everything=not default_rules, time_zone=time_zone or "UTC"
+        )
+        self.say(f"Added {channel.name} ({channel.destination}).")
+        for rule in rules.in_words(channel):
+            self.say(f"  {rule}")
+        if kind == Channel.Kind.WEBHOOK:
+            self.say(f"Its signing secret is shown only now: {channels.signing_secret(channel)}")
+        if channel.by_mail and (problem := mail_problem()):
+            self.warn(problem)
+
+    def run_list(self, **options: Any) -> None:
+        items = map(channels.describe, Channel.objects.listed().prefetch_related("rules"))
+        columns = ("name", "kind", "destination", "status", "last_error")
+        self.show(items, columns, as_json=options["json"], empty="No channels yet. Add one: quietfix channel add")
+
+    def run_test(self, name: str, **options: Any) -> None:
+        attempt = log.send_test(channels.find_channel(name), COMMAND_LINE)
+        if attempt.outcome != Outcome.SENT:
+            self.fail(str(attempt))
+        self.say(str(attempt))
+
+    def run_remove(self, name: str, **options: Any) -> None:
+        channels.remove_channel(channels.find_channel(name), COMMAND_LINE)
+        self.say(f"Removed {name}.")
+
+    def run_move(self, name: str, target: str, **options: Any) -> None:
+        channel = channels.find_channel(name)
+        channels.change_target(channel, _typed(target), COMMAND_LINE)
+        self.say(f"{name} now leads to {channel.destination}.")
+
+    def run_rules(self, name: str, remove: int | None, reset: str | None, **options: Any) -> None:
+        channel = channels.find_channel(name)
+        values = {option: options[option] for option in _RULE_OPTIONS if options[option] is not None}
+        if options["cadence"]:
+            rules.add_rule(channel, values, COMMAND_LINE)
+        elif set(values) - ({"time_zone"} if reset == "default" else set()):
+            raise Refused("These options describe a new rule, so they need --add.")
+        elif reset:
+            chosen = rules.default_rules(values.get("time_zone", "UTC")) if reset == "default" else [AlertRule()]
+            rules.replace_rules(channel, chosen, COMMAND_LINE)
+        elif remove is not None:
+            rules.remove_rule(channel, remove, COMMAND_LINE)
+        items = map(rules.describe, channel.rules.all())
+        self.show(items, ("id", "what", "when"), as_json=options["json"], empty="No rules, so it gets nothing.")
+
+
+def _typed(target: str) -> str:
+    """A URL on the command line would stay in the shell's history."""
+    return sys.stdin.readline() if target == "-" else target
