@@ -147,7 +147,7 @@ class Judge:
             found = self._reader.read(change.original, tip)
             if found.status in ("not_affected", "unknown"):
                 for sha in self.wordings(change)[1:][:MOST_WORDINGS]:
-                    if not self._reader.is_incidental(sha):
+                    if self._likeness(change, sha) < 0.9 and not self._reader.is_incidental(sha):
                         second = self._reader.read(sha, tip)
                         if second.status == "affected" or (second.status == "fixed" and not found.is_safe):
                             return replace(second, commit=sha)

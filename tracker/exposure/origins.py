@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tracker.exposure import paths
 from tracker.exposure.sites import Clue, Edit, Fix
@@ -12,6 +13,7 @@ from tracker.upstreams.history import History
 
 MOST_CLUES = 12
 MOST_STRAYS = 1500
+STRAY_CLUES = 6
 
 _HARDENING = re.compile(
     r"overflow|underflow|overrun|out.of.bounds?|\boob\b|CVE-\d|GHSA-|vulnerab|security|redos\b|\bdos\b|sandbox"
@@ -23,6 +25,7 @@ _HARDENING = re.compile(
 class Origins:
     def __init__(self, history: History, sources: Sources, tracer: Tracer) -> None:
         self._history, self._sources, self._tracer = history, sources, tracer
+        self._suspects = lru_cache(maxsize=256)(self._list_suspects)
 
     def explain(self, fix: Fix, release: str) -> Verdict:
         fates = []
@@ -80,38 +83,32 @@ class Origins:
         if not _HARDENING.search(cause.message[:200] if len(cause.parents) > 1 else cause.subject):
             return False
         before = self._sources.at(cause.parents[0], fate.clue.path)
-        return before is not None and fate.clue.function in before.functions and self._has_file(fate.clue, release)
-
-    def _has_file(self, clue: Clue, release: str) -> bool:
-        name = paths.file_name(clue.path)
-        return any(paths.file_name(path) == name for path in self._sources.files(release))
+        guarded_old_code = before is not None and before.has_function(fate.clue.function)
+        return guarded_old_code and bool(self._sources.namesakes(release, fate.clue.path))
 
     def _stray_copy(self, fix: Fix, release: str) -> str:
         """Code that is copied in one commit and deleted in another leaves no trail, so look where it is gone from."""
-        clues = [clue for edit in fix.essential for clue in edit.clues if clue.unique][:MOST_CLUES]
-        for path, then, now in self._suspects(clues, release, fix.parent):
-            text = self._sources.text(then, ending(path))
-            found = [clue for clue in clues if clue.text in text]
-            if found and now:
-                found = [clue for clue in found if clue.text not in self._sources.text(now, ending(path))]
+        clues = [clue for edit in fix.essential for clue in edit.clues if clue.unique][:STRAY_CLUES]
+        files = self._sources.files(release)
+        homes = {(ending(c.path), None if c.path in files else c.path.rpartition("/")[0]) for c in clues}
+        for path in sorted({path for home in homes for path in self._suspects(release, *home)}):
+            source = self._sources.of(files[path], path)
+            found = [clue for clue in clues if clue.text in source.text]
+            if found and (later := self._sources.at(fix.parent, path)):
+                found = [clue for clue in found if clue.text not in later.text]
             if 2 * len(found) > len(clues) and sum(len(clue.text) for clue in found) >= 40:
                 return path
-            for clue in found:
-                if clue.function and clue.text in self._sources.of(then, path).functions.get(clue.function, b""):
-                    return path
+            if any(c.function and source.count_in(c.function, c.text) for c in found):
+                return path
         return ""
 
-    def _suspects(self, clues: list[Clue], release: str, parent: str) -> list[tuple[str, str, str | None]]:
-        """Files since deleted, and the neighbours of a file since created, with their content then and now."""
-        if not clues:
-            return []
-        then, now = self._sources.files(release), self._sources.files(parent)
-        endings, role = tuple({ending(clue.path) for clue in clues}), paths.role(clues[0].path)
-        folders = {clue.path.rpartition("/")[0] for clue in clues if clue.path not in then}
+    def _list_suspects(self, release: str, kind: str, folder: str | None) -> list[str]:
+        """Files of the same kind that the main branch has since lost, and the neighbours of a file since created."""
+        kept = self._sources.files(self._history.refs.main.sha)
         return [
-            (path, object_id, now.get(path))
-            for path, object_id in then.items()
-            if path.endswith(endings)
-            and (path not in now or (path.rpartition("/")[0] in folders and now[path] != object_id))
-            and paths.role(path) <= role
+            path
+            for path in self._sources.files(release)
+            if path.endswith(kind)
+            and (path not in kept or path.rpartition("/")[0] == folder)
+            and paths.role(path) <= paths.SUPPORT
         ][:MOST_STRAYS]

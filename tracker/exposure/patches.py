@@ -7,7 +7,7 @@ from tracker.exposure.grouping import Change
 from tracker.exposure.judge import Judge
 from tracker.exposure.versions import Resolved
 from tracker.upstreams.git import RepositoryError
-from tracker.upstreams.patching import Diff, Patcher
+from tracker.upstreams.patching import Diff, conflicts, diff_of
 
 LARGEST = 1_000_000
 MOST_TRIED = 4
@@ -32,18 +32,17 @@ def patch_for(judge: Judge, change: Change, resolved: Resolved) -> Patch | None:
     history = judge.history
     forked = history.position(history.fork_point(resolved.sha))
     nearest = sorted(judge.wordings(change), key=lambda sha: abs(history.position(history.fork_point(sha)) - forked))
-    patcher = Patcher(history.repository)
     fallback = None
     for sha in nearest[:MOST_TRIED]:
         try:
-            diff = patcher.diff(sha, _shipped, LARGEST)
-            conflicts = patcher.conflicts(diff, resolved.sha)
+            diff = diff_of(history.repository, sha, _shipped, LARGEST)
+            refused = conflicts(history.repository, diff, resolved.sha)
         except RepositoryError:
             continue
         name = resolved.span[0].name if resolved.span else resolved.name
-        if not conflicts:
+        if not refused:
             return Patch(sha, _text(judge, sha, diff), True, f"It applies cleanly to {name}.")
-        note = f"It does not apply cleanly to {name}: {', '.join(conflicts[:5])} must be adapted by hand."
+        note = f"It does not apply cleanly to {name}: {', '.join(refused[:5])} must be adapted by hand."
         fallback = fallback or Patch(sha, _text(judge, sha, diff), False, note)
     return fallback
 

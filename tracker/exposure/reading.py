@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tracker.exposure import paths
 from tracker.exposure.origins import Origins
 from tracker.exposure.sites import Edit, Fix, place, read_fix
 from tracker.exposure.source import Source, Sources
@@ -38,13 +37,11 @@ class CodeReader:
     """Raises `RepositoryError` where content that it needs is missing."""
 
     def __init__(self, history: History, exact: bool = False) -> None:
-        self._history = history
         self._sources = Sources(history.repository, exact)
         self._exact_reader = None if exact else CodeReader(history, exact=True)
         self._tracer = Tracer(history, self._sources)
         self._origins = Origins(history, self._sources, self._tracer)
         self._fix = lru_cache(maxsize=256)(lambda sha: read_fix(self._sources, sha))
-        self._by_name = lru_cache(maxsize=24)(self._index_names)
 
     def read(self, sha: str, release: str) -> Verdict:
         fix = self._fix(sha)
@@ -58,7 +55,7 @@ class CodeReader:
             if _share_fixed(sightings) >= 0.5:
                 return Verdict("unknown", f"Part of the fix is there, but {faulty[0].place} still has the old code.")
             return Verdict("affected", f"The code that the fix changes is in {faulty[0].place}, unfixed.")
-        if fix.contents and all(old and self._object_id(release, path) == old for path, old, _ in fix.contents):
+        if fix.contents and all(old and self._sources.object_id(release, path) == old for path, old, _ in fix.contents):
             return Verdict("affected", f"{fix.contents[0][0]} is exactly as it was before the fix.")
         found = self._origins.explain(fix, release)
         if found.status == "affected" and _share_fixed(sightings) >= 0.5:
@@ -76,6 +73,9 @@ class CodeReader:
     def undone_at(self, sha: str, release: str) -> str:
         """Where the faulty form is back whole, with nothing of the fix left; empty if it is not."""
         fix = self._fix(sha)
+        # Lines that a fix only adds or only removes come and go with later work, which is no sign of the fault.
+        if not any(edit.replaces and edit.added for edit in fix.essential):
+            return ""
         sightings = self._sightings(fix, release, follow_moves=False)
         if not sightings or any(s.faulty < 1 or (s.fixed and s.edit.added) for s in sightings):
             return ""
@@ -84,29 +84,19 @@ class CodeReader:
             return ""
         return sightings[0].place
 
-    def _object_id(self, release: str, path: str) -> str | None:
-        return self._history.repository.object_id(release, path)
-
     def _sightings(self, fix: Fix, release: str, follow_moves: bool = True) -> list[Sighting]:
         return [self._sight(edit, release, follow_moves) for edit in fix.essential if edit.faulty or edit.fixed]
 
     def _sight(self, edit: Edit, release: str, follow_moves: bool) -> Sighting:
         if source := self._sources.at(release, edit.path):
             return _sight_in(edit, edit.path, source)
-        namesakes = self._by_name(release).get(paths.file_name(edit.path), []) if follow_moves else []
-        fix_has = self._history.repository.object_id
+        namesakes = self._sources.namesakes(release, edit.path) if follow_moves else []
         found = [
             _sight_in(edit, path, source)
             for path in namesakes[:20]
-            if not fix_has(edit.commit, path) and (source := self._sources.at(release, path))
+            if not self._sources.object_id(edit.commit, path) and (source := self._sources.at(release, path))
         ]
         return max(found, key=lambda s: s.faulty + s.fixed, default=Sighting(edit, edit.path, 0, 0))
-
-    def _index_names(self, release: str) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for path in self._sources.files(release):
-            index.setdefault(paths.file_name(path), []).append(path)
-        return index
 
     @staticmethod
     def _shows_fix(sightings: list[Sighting]) -> bool:

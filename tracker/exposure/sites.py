@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress, islice
 
 from tracker.exposure import paths
 from tracker.exposure.source import Source, Sources
@@ -10,7 +11,8 @@ from tracker.upstreams.git import RepositoryError, as_text
 from tracker.upstreams.repository import changed_runs
 
 MOST_FILES = 40
-MOST_MARKS = 30
+MOST_EDITS = 40
+MOST_MARKS = 16
 SHORTEST_MARK = 10
 ANCHOR_REACH = 8
 
@@ -21,8 +23,8 @@ _INCIDENTAL = re.compile(
     re.VERBOSE,
 )
 _BOILERPLATE = re.compile(
-    rb"(?:return|goto|break|continue|else|try|pass|finally|\#endif|\#else|iferr!=nil|\W)+"
-    rb"(?:NULL|None|nil|err|error|fail|done|exit|[Tt]rue|[Ff]alse|\d|\W)*"
+    rb"(?:return|goto|break|continue|else|try|pass|finally|\#endif|\#else|iferr!=nil|\W)++"
+    rb"(?:NULL|None|nil|err|error|fail|done|exit|[Tt]rue|[Ff]alse|\d|\W)*+"
 )
 
 
@@ -38,10 +40,10 @@ class Clue:
     """Otherwise it means something only within its function."""
 
     @classmethod
-    def at(cls, path: str, source: Source, index: int) -> "Clue":
-        text = source.lines[index]
+    def at(cls, path: str, source: Source, index: int, written: bytes) -> "Clue":
+        text = source.squash(written)
         unique = len(text) >= SHORTEST_MARK and source.text.count(text) == 1
-        return cls(path, source.function_at(index), text, source.written[index], unique)
+        return cls(path, source.function_at(index), text, written, unique)
 
     @property
     def quote(self) -> str:
@@ -54,7 +56,7 @@ class Clue:
     def is_in(self, source: Source | None) -> bool:
         if source is None or self.text not in source.text:
             return False
-        return self.unique or self.text in source.functions.get(self.function, b"")
+        return self.unique or source.count_in(self.function, self.text) > 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,15 +110,17 @@ class _Side:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.indexes = [index for index, line in enumerate(source.lines) if line]
-        self.lines = list(filter(None, source.lines))
+        lines = source.squashed_lines()
+        self.indexes = list(compress(range(len(lines)), lines))
+        self.lines = list(filter(None, lines))
+        self.written = list(compress(source.written_lines(), lines))
 
     def marks(self, run: range, other: "_Side") -> tuple[bytes, ...]:
         """Lines that the other side lacks. Failing those, the run's seams with the lines around it."""
         theirs = other.source.text
-        lines = self.lines[run.start : run.stop][:200]
-        if marks := [line for line in lines if len(line) >= SHORTEST_MARK and line not in theirs]:
-            return tuple(marks[:MOST_MARKS])
+        lines = (line for line in self.lines[run.start : run.stop] if len(line) >= SHORTEST_MARK)
+        if marks := list(islice((line for line in islice(lines, 200) if line not in theirs), MOST_MARKS)):
+            return tuple(marks)
         for reach in range(1, 5):
             first, last = max(run.start - reach, 0), run.stop + reach
             seams = [(first, run.stop), (run.start, last)] if run else [(first, last)]
@@ -131,17 +135,19 @@ class _Side:
         return self.source.function_at(self.indexes[run.start if run else max(run.start - 1, 0)])
 
     def is_incidental(self, run: range) -> bool:
-        return all(_INCIDENTAL.match(self.source.written[self.indexes[number]]) for number in run)
+        return all(_INCIDENTAL.match(self.written[number]) for number in run)
 
     def opens_function(self, run: range) -> bool:
-        return any(self.source.starts_function(self.indexes[number]) for number in run[:3])
+        return any(self.source.starts_function(self.written[number]) for number in run[:3])
 
     def clues(self, path: str, numbers: range) -> Iterator[Clue]:
         for number in numbers:
-            if 0 <= number < len(self.lines) and len(line := self.lines[number]) >= 6:
-                index = self.indexes[number]
-                if not _BOILERPLATE.fullmatch(line[:24]) and not _INCIDENTAL.match(self.source.written[index]):
-                    yield Clue.at(path, self.source, index)
+            if 0 <= number < len(self.lines) and self._is_telling(number):
+                yield Clue.at(path, self.source, self.indexes[number], self.written[number])
+
+    def _is_telling(self, number: int) -> bool:
+        line = self.lines[number]
+        return len(line) >= 6 and not _BOILERPLATE.fullmatch(line) and not _INCIDENTAL.match(self.written[number])
 
     def anchors(self, path: str, run: range) -> Iterator[Clue]:
         function = self.function(run)
@@ -151,13 +157,13 @@ class _Side:
 
 
 def _edits(sha: str, path: str, before: _Side, after: _Side) -> Iterator[Edit]:
-    for old, new in changed_runs(before.lines, after.lines)[:100]:
+    for old, new in changed_runs(before.lines, after.lines)[:MOST_EDITS]:
         added = after.lines[new.start : new.stop]
         if b"".join(before.lines[old.start : old.stop]) == b"".join(added):
             continue
         function = before.function(old)
-        kept = after.source.functions.get(function, b"")
-        replaced = [clue for clue in before.clues(path, old[:MOST_MARKS]) if clue.text not in kept]
+        clues = before.clues(path, old[:MOST_MARKS])
+        replaced = [clue for clue in clues if not after.source.count_in(clue.function, clue.text)]
         only_declares = not old and (not function or after.opens_function(new))
         yield Edit(
             commit=sha,

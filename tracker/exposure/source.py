@@ -2,27 +2,39 @@
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
+from collections import OrderedDict
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from tracker.upstreams.repository import Repository
 
 LARGEST = 3_000_000
+REMEMBERED_BYTES = 80_000_000
 
 _LAYOUT = b" \t\r\f{},\\"
 _QUOTES = bytes.maketrans(b"'", b'"')
-# Each starts with a literal and looks behind afterwards, which is several times faster.
-_SLASH_COMMENT = re.compile(rb"""/(?<![\w"'*./:\\`]/)(?:\*[^*]*+(?:\*++[^*/][^*]*+)*+\*++/|/[^\n]*)""")
+# Each pattern starts with a literal and looks behind afterwards, which is several times faster.
+_SLASH_COMMENT = re.compile(rb"""/(?<![\w"'*./:\\`]/)(?:\*[^*]*+(?:\*++[^*/][^*]*+)*+(?:\*++/|\**\Z)|/[^\n]*)""")
 _HASH_COMMENT = re.compile(rb"#(?<!\S#)[^\n]*")
-_DOCSTRING = re.compile(rb'''(?::[ \t\r]*\n\s*|\A\s*)r?""".*?"""''', re.DOTALL)
+_DOCSTRING = re.compile(rb''':[ \t\r]*+\n\s*+r?"""[^"]*+(?:"(?!"")[^"]*+)*+"""''')
 _HASH_COMMENTED = (".py", ".pyx", ".rb", ".sh", ".pl", ".pm", ".tcl", ".toml", ".yml", ".yaml", ".txt", ".cfg")
-_KEYWORD_DEFINITION = re.compile(
-    rb"\s*(?:(?:async|pub(?:\(\w+\))?|export|local|unsafe|const|cp?)\s*)*(?:def|fn|func|function)\s+"
-    rb"(?:\([^)]*\)\s*)?(?:self\.)?(\w+)"
-)
-_C_DEFINITION = re.compile(rb"(?=[A-Za-z_])(?:[^(=;]{0,200}[\s*&:])?(\w+)\s*\((?!.*;\s*$)")
 _C_ENDINGS = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cuh", ".m", ".inc")
+# Each matches where a function starts, with its name, or where the one before has ended.
+_C_OUTLINE = re.compile(
+    rb"\n(?=[A-Za-z_}])(?:\}|(?:[\w*&:<>,]++[ \t]++){0,9}[*&]*+(?:\w++::)*+(\w++) ?\((?!.*;\s*?\n))"
+)
+_KEYWORD = rb"[ \t]*+(?:(?:async|pub|pub\(\w+\)|export|local|unsafe) )*+(?:def|fn|func|function) (?:\([^)\n]*\) )?(\w+)"
+_INDENTED_OUTLINE = re.compile(rb"\n(?:%s|[A-Za-z])" % _KEYWORD)
+_BRACED_OUTLINE = re.compile(rb"\n(?:%s|\})" % _KEYWORD)
 _WORD = re.compile(rb"[A-Za-z][a-z]+|[A-Z]+(?![a-z])|[a-z]|\d+|[<>=!]=|[-+*/%<>!&|\[]")
+
+
+@dataclass
+class _Outline:
+    first_lines: list[int] = field(default_factory=list)
+    names: list[bytes] = field(default_factory=list)
+    spans: dict[bytes, list[tuple[int, int]]] = field(default_factory=dict)
+    """Where each function lies in the file's text. What lies outside any function has the empty name."""
 
 
 class Source:
@@ -32,65 +44,76 @@ class Source:
             content = _DOCSTRING.sub(b":", _HASH_COMMENT.sub(b"", content))
         elif not exact:
             content = _SLASH_COMMENT.sub(b"", content)
-        self._content, self._ending = content, ending
+        self.content, self._ending = b"\n" + content, ending
         self._layout = b"\r" if exact else _LAYOUT
-        self.text = content.translate(_QUOTES, self._layout + b"\n")
+        self.text = self.squash(content)
         """The whole file on one line, so that a statement is found however it is wrapped."""
 
-    @cached_property
-    def written(self) -> list[bytes]:
-        return self._content.split(b"\n")
+    def squash(self, written: bytes) -> bytes:
+        return written.translate(_QUOTES, self._layout + b"\n")
 
-    @cached_property
-    def lines(self) -> list[bytes]:
-        """In step with `written`; many are empty."""
-        return self._content.translate(_QUOTES, self._layout).split(b"\n")
+    def written_lines(self) -> list[bytes]:
+        return self.content.split(b"\n")
+
+    def squashed_lines(self) -> list[bytes]:
+        """In step with `written_lines`; many are empty."""
+        return self.content.translate(_QUOTES, self._layout).split(b"\n")
 
     def share_of(self, marks: tuple[bytes, ...]) -> float:
         return sum(mark in self.text for mark in marks) / (len(marks) or 1)
 
-    def function_at(self, index: int) -> bytes:
-        """Empty outside any function."""
-        starts, names = self._outline
-        return names[bisect_right(starts, index) - 1]
+    def has_function(self, name: bytes) -> bool:
+        return name in self._outline.spans
 
-    def starts_function(self, index: int) -> bool:
-        return bool(self.function_at(index)) and index in self._outline[0]
+    def count_in(self, function: bytes, text: bytes) -> int:
+        if text not in self.text:
+            return 0
+        return sum(self.text.count(text, *span) for span in self._outline.spans.get(function, ()))
+
+    def functions_holding(self, text: bytes) -> list[bytes]:
+        spans = self._outline.spans
+        return [name for name in spans if any(self.text.find(text, *span) >= 0 for span in spans[name])]
+
+    def function_at(self, line: int) -> bytes:
+        return self._outline.names[bisect_right(self._outline.first_lines, line) - 1]
+
+    def starts_function(self, written: bytes) -> bool:
+        match = self._outline_pattern.match(b"\n%s\n" % written)
+        return bool(match and match[1])
+
+    @property
+    def _outline_pattern(self) -> re.Pattern[bytes]:
+        if self._ending in _C_ENDINGS:
+            return _C_OUTLINE
+        return _INDENTED_OUTLINE if self._ending in _HASH_COMMENTED else _BRACED_OUTLINE
 
     @cached_property
-    def functions(self) -> dict[bytes, bytes]:
-        """Each function's text. Those of one name are joined."""
-        starts, names = self._outline
-        bodies: dict[bytes, bytes] = defaultdict(bytes)
-        for name, start, end in zip(names, starts, [*starts[1:], len(self.lines)], strict=True):
-            bodies[name] += b"".join(self.lines[start:end])
-        return dict(bodies)
-
-    @cached_property
-    def _outline(self) -> tuple[list[int], list[bytes]]:
-        in_c, indented = self._ending in _C_ENDINGS, self._ending in _HASH_COMMENTED
-        definition = (_C_DEFINITION if in_c else _KEYWORD_DEFINITION).match
-        starts, names = [0], [b""]
-        for index, line in enumerate(self.written):
-            first = line[:1]
-            if not first or (in_c and first in b" \t"):
-                continue
-            if match := definition(line):
-                starts.append(index)
-                names.append(match[1])
-            elif names[-1] and (first.isalpha() if indented else first == b"}"):
-                starts.append(index)
-                names.append(b"")
-        return starts, names
+    def _outline(self) -> _Outline:
+        matches = self._outline_pattern.finditer(self.content)
+        marks = [(0, b""), *((match.start() + 1, match[1] or b"") for match in matches)]
+        outline, line, offset = _Outline(), 0, 0
+        for (start, name), (end, _) in zip(marks, [*marks[1:], (len(self.content), b"")], strict=True):
+            piece = self.content[start:end]
+            length = len(self.squash(piece))
+            outline.first_lines.append(line)
+            outline.names.append(name)
+            outline.spans.setdefault(name, []).append((offset, offset + length))
+            line, offset = line + piece.count(b"\n"), offset + length
+        return outline
 
 
+@lru_cache(maxsize=20_000)
 def words(line: bytes) -> frozenset[bytes]:
     """Names are split into their parts, so that `MAX_SIZE` and `maxSize` agree."""
-    return frozenset(word.lower() for word in _WORD.findall(line))
+    return frozenset(b" ".join(_WORD.findall(line[:300])).lower().split())
 
 
 def resemblance(one: frozenset[bytes], other: frozenset[bytes]) -> float:
     return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def ending(path: str) -> str:
+    return "." + path.rpartition(".")[2]
 
 
 class Sources:
@@ -98,20 +121,32 @@ class Sources:
 
     def __init__(self, repository: Repository, exact: bool = False) -> None:
         self.repository, self._exact = repository, exact
-        self._load = lru_cache(maxsize=300)(self._read)
-        self.text = lru_cache(maxsize=3000)(lambda object_id, kind: self._read(object_id, kind).text)
-        self.files = lru_cache(maxsize=24)(repository.files)
+        self._recent: OrderedDict[tuple[str, str], Source] = OrderedDict()
+        self._size = 0
+        self.object_id = lru_cache(maxsize=20_000)(repository.object_id)
+        self.namesakes = lru_cache(maxsize=2000)(self._find_namesakes)
+        self.files = lru_cache(maxsize=32)(repository.files)
 
     def at(self, sha: str, path: str) -> Source | None:
-        object_id = self.repository.object_id(sha, path)
+        object_id = self.object_id(sha, path)
         return self.of(object_id, path) if object_id else None
 
     def of(self, object_id: str, path: str) -> Source:
-        return self._load(object_id, ending(path))
+        key = object_id, ending(path)
+        if source := self._recent.get(key):
+            self._recent.move_to_end(key)
+            return source
+        source = self._recent[key] = Source(self.repository.blob(object_id, limit=LARGEST), key[1], self._exact)
+        self._size += _weight(source)
+        while self._size > REMEMBERED_BYTES:
+            self._size -= _weight(self._recent.popitem(last=False)[1])
+        return source
 
-    def _read(self, object_id: str, kind: str) -> Source:
-        return Source(self.repository.blob(object_id, limit=LARGEST), kind, self._exact)
+    def _find_namesakes(self, sha: str, path: str) -> list[str]:
+        name = path.rpartition("/")[2]
+        suffix = f"/{name}"
+        return [other for other in self.files(sha) if other.endswith(suffix) or other == name]
 
 
-def ending(path: str) -> str:
-    return "." + path.rpartition(".")[2]
+def _weight(source: Source) -> int:
+    return 2 * len(source.content) + 1000

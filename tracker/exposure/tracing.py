@@ -1,8 +1,10 @@
 """Follows a faulty line through history, from just before its fix to a release, across rewordings and moves."""
 
-from collections.abc import Iterator
+import re
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import compress
 from typing import Literal
 
 from tracker.exposure import paths
@@ -16,6 +18,8 @@ MOST_FILES = 150
 SAME_FUNCTION = 0.55
 WITH_FUNCTION = 0.7
 OUT_OF_FUNCTION = 0.85
+
+_NAME = re.compile(rb"\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +46,15 @@ class Tracer:
         self._changed = lru_cache(maxsize=64)(history.repository.changed_files)
         self._successor = lru_cache(maxsize=4096)(self._find_successor)
         self._holds = lru_cache(maxsize=65_536)(self._look)
-        self._ancestry = lru_cache(maxsize=2)(lambda start: [start])
+        self._novel = lru_cache(maxsize=32)(_lines_only_in)
+        self._lineage = lru_cache(maxsize=32)(history.first_parents)
 
     def route(self, start: str, release: str) -> Route:
-        history, back = self._history, self._ancestry(start)
-        while not history.reaches(release, back[-1]) and (parents := history.parents(back[-1])):
-            back.append(parents[0])
-        low, high = 0, len(back) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (low, middle) if history.reaches(release, back[middle]) else (middle + 1, high)
-        forward, sha, floor = [], release, history.position(back[low])
-        while sha != back[low] and (not forward or history.position(sha) > floor):
-            forward.append(sha)
-            sha = next(iter(history.parents(sha)), back[low])
-        return Route(back[: low + 1] + forward[::-1], low)
+        history, back, forward = self._history, self._lineage(start), self._lineage(release)
+        turn = bisect_left(back, True, hi=len(back) - 1, key=lambda sha: history.reaches(release, sha))
+        floor = history.position(back[turn])
+        ahead = bisect_left(forward, True, key=lambda sha: sha in history and history.position(sha) <= floor)
+        return Route(back[: turn + 1] + forward[: max(ahead, back[turn] != release)][::-1], turn)
 
     def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes] = frozenset()) -> Fate:
         """A line whose earlier wording is among `fixed_forms` was right before it went wrong."""
@@ -100,58 +98,69 @@ class Tracer:
         """What stands for the line on the other side of one commit, and whether unlike code took its place."""
         ours, theirs = (self._sources.at(sha, clue.path) for sha in (holding, lacking))
         assert ours is not None
+        stays = theirs is not None and theirs.has_function(clue.function)
         wanted = words(clue.written)
         best: tuple[float, Clue | None] = (0, None)
         rewritten = False
-        stays = theirs is not None and clue.function in theirs.functions
-        elsewhere = OUT_OF_FUNCTION if stays else WITH_FUNCTION
-        for path, known, other in self._places(clue, ours, theirs, holding, lacking):
-            if moved := self._moved(clue, path, known, other):
-                return moved, False
-            for index in _lines_only_in(other, known):
-                score = resemblance(wanted, words(other.written[index]))
-                if path == clue.path or score >= SAME_FUNCTION:
-                    function = other.function_at(index)
-                    renamed = path == clue.path and (not stays or function not in ours.functions)
-                    nearby = function == clue.function or renamed
-                    rewritten |= path == clue.path and function == clue.function
-                    if score >= (SAME_FUNCTION if nearby else elsewhere) and score + nearby > best[0]:
-                        best = score + nearby, Clue.at(path, other, index)
-            if best[0] > 1:
-                break
-        return best[1], rewritten
-
-    def _places(
-        self, clue: Clue, ours: Source, theirs: Source | None, holding: str, lacking: str
-    ) -> Iterator[tuple[str, Source | None, Source]]:
-        """The line's own file, then the others that the commit changed, likeliest first."""
         if theirs:
-            yield clue.path, ours, theirs
-        changed, name, role = self._changed(holding, lacking), paths.file_name(clue.path), paths.role(clue.path)
-        gone = changed[clue.path][0]
-        others = [path for path, (_, new) in changed.items() if new and path != clue.path and paths.role(path) <= role]
-        others.sort(key=lambda path: (changed[path][1] != gone, paths.file_name(path) != name, bool(changed[path][0])))
-        for path in others[:MOST_FILES]:
-            old, new = changed[path]
-            assert new is not None
-            yield path, self._sources.of(old, path) if old else None, self._sources.of(new, path)
+            if moved := _moved(clue, clue.path, ours, theirs):
+                return moved, False
+            for index, written in self._novel(theirs, ours):
+                function, score = theirs.function_at(index), resemblance(wanted, words(written))
+                rewritten |= function == clue.function
+                nearby = function == clue.function or not stays or not ours.has_function(function)
+                if score >= (SAME_FUNCTION if nearby else OUT_OF_FUNCTION) and score + nearby > best[0]:
+                    best = score + nearby, Clue.at(clue.path, theirs, index, written)
+        if best[0] > 1 and stays:
+            return best[1], rewritten
+        return self._in_other_files(clue, holding, lacking, stays) or best[1], rewritten
 
-    @staticmethod
-    def _moved(clue: Clue, path: str, known: Source | None, other: Source) -> Clue | None:
-        if clue.text not in other.text:
-            return None
-        had = known.functions if known else {}
-        homes = [
-            name
-            for name, body in other.functions.items()
-            if clue.text in body and body.count(clue.text) > had.get(name, b"").count(clue.text)
-        ]
-        if not homes:
-            return None
-        function = clue.function if clue.function in homes else homes[0]
-        return replace(clue, path=path, function=function, unique=clue.unique and other.text.count(clue.text) == 1)
+    def _in_other_files(self, clue: Clue, holding: str, lacking: str, stays: bool) -> Clue | None:
+        wanted = words(clue.written)
+        names = sorted(_NAME.findall(clue.written), key=len)[-2:]
+        best: tuple[float, Clue | None] = (0, None)
+        for path, old, new in self._also_changed(clue.path, holding, lacking):
+            other = self._sources.of(new, path)
+            same_function = bool(clue.function) and clue.function in other.text and other.has_function(clue.function)
+            if not same_function and not any(name in other.text for name in names):
+                continue
+            known = self._sources.of(old, path) if old else None
+            if moved := _moved(clue, path, known, other):
+                return moved
+            for index, written in self._novel(other, known):
+                if same_function or any(name in written for name in names):
+                    score = resemblance(wanted, words(written))
+                    nearby = score >= SAME_FUNCTION and same_function and other.function_at(index) == clue.function
+                    if (nearby or score >= (OUT_OF_FUNCTION if stays else WITH_FUNCTION)) and score + nearby > best[0]:
+                        best = score + nearby, Clue.at(path, other, index, written)
+        return best[1]
+
+    def _also_changed(self, own: str, holding: str, lacking: str) -> list[tuple[str, str | None, str]]:
+        """Likeliest first: the same content, the same name, then files that only the other side has."""
+        changed, name, role = self._changed(holding, lacking), paths.file_name(own), paths.role(own)
+        others = [(path, old, new) for path, (old, new) in changed.items() if new and path != own]
+        others.sort(key=lambda item: (item[2] != changed[own][0], paths.file_name(item[0]) != name, bool(item[1])))
+        return [item for item in others if paths.role(item[0]) <= role][:MOST_FILES]
 
 
-def _lines_only_in(source: Source, other: Source | None) -> list[int]:
-    known = set(other.lines) if other else set()
-    return [index for index, line in enumerate(source.lines) if len(line) >= 6 and line not in known]
+def _moved(clue: Clue, path: str, known: Source | None, other: Source) -> Clue | None:
+    count = other.text.count(clue.text)
+    if not count or (known and path != clue.path and count <= known.text.count(clue.text)):
+        return None
+    homes = [
+        name
+        for name in other.functions_holding(clue.text)
+        if not known or other.count_in(name, clue.text) > known.count_in(name, clue.text)
+    ]
+    if not homes:
+        return None
+    function = clue.function if clue.function in homes else homes[0]
+    return replace(clue, path=path, function=function, unique=clue.unique and count == 1)
+
+
+def _lines_only_in(source: Source, other: Source | None) -> list[tuple[int, bytes]]:
+    lines = source.squashed_lines()
+    novel = set(lines).difference(other.squashed_lines() if other else ())
+    written = source.written_lines() if novel else []
+    indexes = compress(range(len(lines)), map(novel.__contains__, lines))
+    return [(index, written[index]) for index in indexes if len(lines[index]) >= 6]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
+from functools import cached_property
 
 from tracker.upstreams import git
 from tracker.upstreams.git import GitFailed, RepositoryError
@@ -23,6 +24,7 @@ class History:
         self._reach = dict(self._bits)
         self._nodes: dict[str, tuple[int, int, tuple[str, ...]]] = {}
         self._builds: dict[str, tuple[int, set[str]]] = {}
+        self._forks: dict[str, str] = {}
         reach = self._reach
         for rank, (timestamp, sha, *parents) in enumerate(self._walk()):
             self._nodes[sha] = (-rank, int(timestamp), tuple(parents))
@@ -79,9 +81,30 @@ class History:
 
     def fork_point(self, sha: str) -> str:
         """The newest first-parent ancestor that the main branch holds."""
-        while not self.on_main(sha) and (parents := self.parents(sha)):
+        if sha not in self._forks:
+            fork = sha
+            while not self.on_main(fork) and (parents := self.parents(fork)):
+                fork = parents[0]
+            self._forks[sha] = fork
+        return self._forks[sha]
+
+    def first_parents(self, sha: str) -> list[str]:
+        """The commit, its first parent, and so on to the root."""
+        trunk, places = self._trunk
+        found: list[str] = []
+        while sha not in places:
+            found.append(sha)
+            if not (parents := self.parents(sha)):
+                return found
             sha = parents[0]
-        return sha
+        return found + trunk[places[sha] :]
+
+    @cached_property
+    def _trunk(self) -> tuple[list[str], dict[str, int]]:
+        trunk = [self.refs.main.sha]
+        while parents := self.parents(trunk[-1]):
+            trunk.append(parents[0])
+        return trunk, {sha: number for number, sha in enumerate(trunk)}
 
     def _build(self, tip: str) -> tuple[int, set[str]]:
         """For a commit that no ref names: the named tips behind it, and the commits between."""

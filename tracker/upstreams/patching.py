@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pygit2
 
@@ -23,32 +24,29 @@ class Diff:
     """None for a file that the patch creates."""
 
 
-class Patcher:
-    def __init__(self, repository: Repository) -> None:
-        self._repository = repository
+@lru_cache(maxsize=16)
+def diff_of(repository: Repository, sha: str, choose: Callable[[list[str]], list[str]], limit: int) -> Diff:
+    """Against the first parent, for the paths that `choose` keeps."""
+    commit = repository.commit(sha)
+    if commit.unreadable or not commit.parents:
+        raise RepositoryError(commit.unreadable or "The commit has no parent to compare it with.")
+    changed = repository.changed_files(commit.parents[0], sha)
+    text, files = b"", {}
+    for path in choose(list(changed)):
+        old, new = (repository.blob(side, limit=limit * 4) if side else None for side in changed[path])
+        patch = pygit2.Patch.create_from(old, new, old_as_path=path, new_as_path=path)
+        text += patch.data
+        if len(text) > limit or b"\0" in (old or b"")[:8000] + (new or b"")[:8000]:
+            raise RepositoryError("The change is binary, or too large to offer as a patch.")
+        files[path] = None if old is None else tuple(map(_hunk, patch.hunks))
+    if not text or b"\0" in text or text.decode(errors="replace").encode() != text:
+        raise RepositoryError("The change is empty, or is not UTF-8 text.")
+    return Diff(text.decode(), files)
 
-    def diff(self, sha: str, choose: Callable[[list[str]], list[str]], limit: int) -> Diff:
-        """Against the first parent, for the paths that `choose` keeps."""
-        repository = self._repository
-        commit = repository.commit(sha)
-        if commit.unreadable or not commit.parents:
-            raise RepositoryError(commit.unreadable or "The commit has no parent to compare it with.")
-        changed = repository.changed_files(commit.parents[0], sha)
-        text, files = b"", {}
-        for path in choose(list(changed)):
-            old, new = (repository.blob(side, limit=limit * 4) if side else None for side in changed[path])
-            patch = pygit2.Patch.create_from(old, new, old_as_path=path, new_as_path=path)
-            text += patch.data
-            if len(text) > limit or b"\0" in (old or b"")[:8000] + (new or b"")[:8000]:
-                raise RepositoryError("The change is binary, or too large to offer as a patch.")
-            files[path] = None if old is None else tuple(map(_hunk, patch.hunks))
-        if not text or b"\0" in text or text.decode(errors="replace").encode() != text:
-            raise RepositoryError("The change is empty, or is not UTF-8 text.")
-        return Diff(text.decode(), files)
 
-    def conflicts(self, diff: Diff, target: str) -> list[str]:
-        """The files that `git apply` would refuse: each hunk's old lines must be there exactly, at any offset."""
-        return [path for path, hunks in diff.files.items() if not _fits(hunks, self._repository.read(target, path))]
+def conflicts(repository: Repository, diff: Diff, target: str) -> list[str]:
+    """The files that `git apply` would refuse: each hunk's old lines must be there exactly, at any offset."""
+    return [path for path, hunks in diff.files.items() if not _fits(hunks, repository.read(target, path))]
 
 
 def _hunk(hunk: pygit2.DiffHunk) -> _Hunk:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,7 +23,10 @@ _UNREADABLE = (KeyError, ValueError, OSError, pygit2.GitError)
 # The ownership check protects against another user's configuration running programs. Here none is ever run.
 pygit2.option(Option.SET_OWNER_VALIDATION, False)
 pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
-pygit2.option(Option.SET_CACHE_MAX_SIZE, 64 << 20)
+# By default whole packs are mapped, and count towards the process's memory.
+pygit2.option(Option.SET_MWINDOW_SIZE, 8 << 20)
+pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 64 << 20)
+pygit2.option(Option.SET_CACHE_MAX_SIZE, 32 << 20)
 pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, 1 << 17)
 
 
@@ -169,7 +173,7 @@ class Repository:
                     if isinstance(entry, pygit2.Tree):
                         pending.append((f"{path}/", entry))
                     elif isinstance(entry, pygit2.Blob):
-                        found[path] = str(entry.id)
+                        found[sys.intern(path)] = sys.intern(str(entry.id))  # Releases share most of both.
         except _UNREADABLE:
             raise RepositoryError(f"A folder of {ref} is missing from the repository.") from None
         return found
