@@ -75,6 +75,7 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="No watched branch or tag reaches it any longer."),
                 ),
                 ("copy", models.BooleanField(default=False, help_text="It is a backport of another commit.")),
+                ("noted", models.TextField(blank=True, help_text="The text that it adds to the release notes.")),
                 ("record", models.JSONField(default=dict, help_text="What grouping needs: see `exposure.records`.")),
                 (
                     "read_with",
@@ -1641,6 +1642,12 @@ class Migration(migrations.Migration):
                     "key",
                     models.CharField(
                         blank=True, help_text="The same for one entry wherever it is listed.", max_length=40
+                    ),
+                ),
+                (
+                    "edition",
+                    models.CharField(
+                        blank=True, help_text="A digest of its file and of how that was read.", max_length=20
                     ),
                 ),
                 (

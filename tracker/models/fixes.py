@@ -86,6 +86,7 @@ class Commit(Assessed):
     gone = models.BooleanField(default=False, help_text="No watched branch or tag reaches it any longer.")
     copy = models.BooleanField(default=False, help_text="It is a backport of another commit.")
     fix = models.ForeignKey(Fix, models.PROTECT, null=True, blank=True, related_name="commits")
+    noted = models.TextField(blank=True, help_text="The text that it adds to the release notes.")
     record = models.JSONField(default=dict, help_text="What grouping needs: see `exposure.records`.")
     read_with = models.CharField(max_length=20, blank=True, help_text="A digest of the classifier and the profile.")
 

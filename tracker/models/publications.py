@@ -20,6 +20,7 @@ class Note(Assessed):
     pulls = models.JSONField(default=list)
     advisories = models.JSONField(default=list, help_text="The ids that its text names.")
     key = models.CharField(max_length=40, blank=True, help_text="The same for one entry wherever it is listed.")
+    edition = models.CharField(max_length=20, blank=True, help_text="A digest of its file and of how that was read.")
     fix = models.ForeignKey(Fix, models.PROTECT, null=True, blank=True, related_name="notes")
 
 
