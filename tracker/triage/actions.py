@@ -14,6 +14,9 @@ from tracker.triage.priority import template_can_reach
 from tracker.triage.releases import release_order
 from tracker.triage.wording import counted
 
+IN_USE = Q(not_in_use=False) | Q(due__isnull=False)
+UNDECIDED = Q(IN_USE, status=Status.OPEN)
+
 
 class ActionKind(StrEnum):
     UPGRADE = "upgrade"
@@ -39,14 +42,25 @@ class Action:
     top_priority: int
     findings: int
     deployments: int
+    covers: Q
+    """Which of the open findings, or of their tallies, it takes."""
+
+    @property
+    def key(self) -> str:
+        return "-".join(str(part) for part in (self.kind, self.source, self.target) if part)
 
 
 class Open(NamedTuple):
     fix: Fix
-    version: str
+    versions: str
     remedy: str
     priority: int
     findings: int
+
+    @property
+    def version(self) -> str:
+        """A finding on two versions counts under its first; the other's action appears once that one is taken."""
+        return self.versions.partition(", ")[0]
 
 
 def pressing_actions() -> list[Action]:
@@ -110,12 +124,11 @@ def _place(row: Open, targets: _Targets) -> tuple[ActionKind, Source | None, Jud
 
 
 def _open_findings() -> list[Open]:
-    tallies = Tally.objects.filter(Q(not_in_use=False) | Q(due__isnull=False), status=Status.OPEN)
+    tallies = Tally.objects.filter(UNDECIDED)
     rows = tallies.values_list("fix", "version", "remedy", "priority").annotate(Sum("count"))
     fixes = Fix.objects.filter(pk__in=tallies.values("fix")).only("source", "fix_class", "surfaces", "limits")
     by_id = {fix.pk: fix for fix in fixes.prefetch_related("source")}
-    # A finding on two versions counts under its first; the other's action appears once that one is taken.
-    return [Open(by_id[fix], version.partition(", ")[0], *rest) for fix, version, *rest in rows if fix in by_id]
+    return [Open(by_id[fix], *rest) for fix, *rest in rows if fix in by_id]
 
 
 def _action(
@@ -135,6 +148,12 @@ def _action(
         top_priority=max(row.priority for row in rows),
         findings=sum(row.findings for row in rows),
         deployments=deployments,
+        covers=Q(
+            fix__in=fixes,
+            version__in={row.versions for row in rows},
+            remedy__in={row.remedy for row in rows},
+            priority__in={row.priority for row in rows},
+        ),
     )
 
 

@@ -1,8 +1,11 @@
 """Adding people and changing what they may do."""
 
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
+from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
 
 from tracker.errors import NotFound, Refused
 from tracker.ledger import entries
@@ -44,6 +47,21 @@ def set_password(user: User, password: str, by: entries.Actor) -> None:
     with entries.writing():
         user.save(update_fields=["password"])
         entries.append("person", by, f"Set the password of {user.email}", {"email": user.email})
+
+
+def password_path(user: User) -> str:
+    """The path of a page on which this person sets a password. It works once."""
+    uid = urlsafe_base64_encode(str(user.pk).encode())
+    return reverse("password-set", args=[uid, default_token_generator.make_token(user)])
+
+
+def issue_password_path(user: User, by: User) -> str:
+    """Whoever holds the link can become that person, so the ledger says who made it."""
+    by.require(Role.ADMIN, "make a password link")
+    if not user.is_active:
+        raise Refused(f"{user.email} is deactivated.")
+    entries.append("person", by, f"Made a password link for {user.email}", {"email": user.email})
+    return password_path(user)
 
 
 def change_user(user: User, by: entries.Actor, *, role: str | None = None, active: bool | None = None) -> None:
