@@ -1960,6 +1960,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="finding",
+            index=models.Index(
+                condition=models.Q(("assignee__isnull", False)),
+                fields=["fix", "assignee"],
+                name="findings_with_assignee",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
             index=models.Index(condition=models.Q(("plan__isnull", False)), fields=["plan"], name="findings_by_plan"),
         ),
         migrations.AddIndex(

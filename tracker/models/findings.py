@@ -95,6 +95,9 @@ class Finding(Standing):
         indexes = [
             models.Index(fields=["deployment", "status"]),
             models.Index(fields=["lapses_on"], condition=models.Q(lapses_on__isnull=False), name="findings_that_lapse"),
+            models.Index(
+                fields=["fix", "assignee"], condition=models.Q(assignee__isnull=False), name="findings_with_assignee"
+            ),
             *(
                 models.Index(
                     fields=[name], condition=models.Q(**{f"{name}__isnull": False}), name=f"findings_by_{name}"
