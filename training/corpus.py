@@ -42,6 +42,10 @@ class Example:
     features: frozenset[str]
     """Empty for a commit that the classifier sets aside unread."""
 
+    @property
+    def is_note(self) -> bool:
+        return "-" in self.key
+
 
 @dataclass(frozen=True)
 class Window:

@@ -10,7 +10,7 @@ from training.priors import SERIOUSNESS, class_priors
 
 CLASSES = ("memory-safety", "parser", "other-security")
 
-COMMIT_THRESHOLDS = Thresholds(relevant=0.19, worth_a_look=0.06, serious=0.42)
+COMMIT_THRESHOLDS = Thresholds(relevant=0.17, worth_a_look=0.06, serious=0.42)
 NOTE_THRESHOLDS = Thresholds(relevant=0.35, worth_a_look=0.1, serious=0.4)
 
 _SUBJECT_AS_NOTE = 0.3
@@ -24,14 +24,14 @@ def train_commit_model(examples: Sequence[Example]) -> Model:
 
 def train_note_model(examples: Sequence[Example]) -> Model:
     notes_of_issue = Counter(example.key for example in examples)
-    emphasis = [1 / notes_of_issue[e.key] if e.window.startswith("notes") else _SUBJECT_AS_NOTE for e in examples]
+    emphasis = [1 / notes_of_issue[e.key] if e.is_note else _SUBJECT_AS_NOTE for e in examples]
     return _train(examples, emphasis, NOTE_THRESHOLDS)
 
 
 def _train(examples: Sequence[Example], emphasis: Sequence[float], thresholds: Thresholds) -> Model:
     outcomes = [example.label.classes for example in examples]
     priors = {name: class_priors(name) for name in CLASSES}
-    classes = fit(examples, outcomes, emphasis, priors, signals=Stiffness(10, 3), words=Stiffness(10, 20))
+    classes = fit(examples, outcomes, emphasis, priors, signals=Stiffness(18, 5), words=Stiffness(15, 30))
     fixes = [example for example in examples if example.label.relevant]
     seriousness = fit(
         fixes,

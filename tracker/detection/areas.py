@@ -1,6 +1,7 @@
 """What kind of input reaches a file or a function, judged by its name alone, so that it works for any repository."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from tracker.detection.paths import language_of
@@ -8,29 +9,41 @@ from tracker.detection.wording import split_name
 
 # Each pattern matches whole words of a path that is split like an identifier.
 _AREAS = {
-    "tool-call-parser": r"tool (?:call )?parsers?|tool ?calls?|function call|harmony|^tools \w+ go$|parsers? (?:src )?tools?",
+    "tool-call-parser": r"tool (?:call )?parsers?|tool ?calls?|function call|harmony|^tools \w+ go$"
+    r"|parsers? (?:src )?tools?",
     "reasoning-parser": r"reasoning|thinking",
     "structured-output": r"structured outputs?|guided decoding|grammars?|xgrammar|json schema",
     "template": r"templates?|jinja|renderers?|chat utils|sandbox",
     "model-file": r"gguf|safetensors|model loader|fs ggml|onnx|convert reader",
-    "multimodal": r"multimodal|media|mtmd|imageproc|image plugin|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|audio|video|font file|image file",
+    "multimodal": r"multimodal|media|mtmd|imageproc|image plugin|image file|font file"
+    r"|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|audio|video",
     "archive": r"zip(?:file|import)?|tar(?:file)?|gzip|zlib|bz 2|lzma|zstd|archive|inflate|unzip",
-    "network": r"http\w{0,6}|urls?|urllib|ssl|tls|sockets?|cookies?|net|networking|server|routes|middleware|entrypoints|auth|acl|rpc|grpc",
-    "data-format": r"x?html|xml\w{0,8}|\w?json\w{0,6}|ya?ml|toml|csv|email|mime|pickle|marshal|marsh|undump|base 64|pdf|utf|rdb"
-    r"|\w{0,12}(?:decode|decoder|decoders|codecs?|reader|unpack)|filters|deseriali[sz]e\w?",
-    "source-parser": r"\w{0,8}(?:parse|parser|parsers|parsing)|\w?lex|lexer|scanner|tokeni[sz]er?s?|detokeni[sz]er|\w{0,3}regexp?",
+    "network": r"http\w{0,6}|urls?|urllib|ssl|tls|sockets?|cookies?|net|networking|server|routes|middleware"
+    r"|entrypoints|auth|acl|rpc|grpc",
+    "data-format": r"x?html|xml\w{0,8}|\w?json\w{0,6}|ya?ml|toml|csv|email|mime|pickle|marshal|marsh|undump"
+    r"|base 64|pdf|utf|rdb|\w{0,12}(?:decode|decoder|decoders|codecs?|reader|unpack)|filters|deseriali[sz]e\w?"
+    r"|\w{0,8}load (?:c|cpp|rs)$",
+    "source-parser": r"\w{0,8}(?:parse|parser|parsers|parsing)|\w?lex|lexer|scanner|(?:de)?tokeni[sz]er?s?"
+    r"|\w{0,3}regexp?",
     "interpreter-core": r"\w?vm|\w?gc|interp|interpreter|bytecode|codegen|compiler?|builtins?|ecma|objects|ceval",
     "kernel": r"kernels?|triton|cuda|csrc",
 }
 _PATTERNS = {area: re.compile(rf"\b(?:{pattern})\b") for area, pattern in _AREAS.items()}
 _OPERATOR_SIDE = re.compile(
-    r"\b(?:cli|cmd|main|config\w{0,8}|argparse|arg utils|args|envs?|envconfig|app|ui|tui|shell|repl|readline|metrics|logg(?:er|ing)"
-    r"|platforms?|tools?(?! (?:call|pars))|utils? (?:build|test)|ports|profil\w{1,3}|version)\b"
+    r"\b(?:cli|cmd|main|config\w{0,8}|argparse|arg utils|args|envs?|envconfig|app|ui|tui|shell|repl|readline|metrics"
+    r"|logg(?:er|ing)|platforms?|tools?(?! (?:call|pars))|utils? (?:build|test)|ports|profil\w{1,3}|version)\b"
 )
 _READING_FUNCTION = re.compile(
-    r"\b(?:pars(?:e|er|ing)|decode\w?|lex|scan|tokeni[sz]e|unmarshal|deserialize|unpack|extract|read|load|open|seek|next token)\b"
+    r"\b(?:pars(?:e|er|ing)|decode\w?|lex|scan|tokeni[sz]e|unmarshal|deserialize|unpack|extract|read|load|open|seek"
+    r"|next token)\b"
 )
 _FUNCTION_NAME = re.compile(r"(\w{1,80}) ?[(<]")
+_READS_BYTES = re.compile(
+    r"unpack(?:_from)?\(|from_(?:[bl]e_)?bytes|\.(?:read\w{0,12}|seek|tell)\(|binary\.(?:Read|Little|Big)"
+    r"|\b(?:fread\(|read_\w{1,16}\(|(?:[su]?i|u?int)(?:16|32)_?(?:[bl]e)?\(\w{1,40}[\[,]"
+    r"|(?:data|header|packet|chunk|page|frame|payload)s?\[[^\"']|len\((?:data|header|packet|page|chunk))"
+    r"|(?:Header|Decode|Parse|Format|Read|Syntax|Chunk|Frame|Stream)Error"
+)
 
 PARSING_AREAS = frozenset(
     ("tool-call-parser", "reasoning-parser", "structured-output", "data-format", "source-parser", "archive")
@@ -52,9 +65,16 @@ def areas_of(path: str) -> frozenset[str]:
 
 @lru_cache(maxsize=16384)
 def is_operator_side(path: str) -> bool:
-    return bool(_OPERATOR_SIDE.search(split_name(path[-200:])))
+    return bool(_OPERATOR_SIDE.search(split_name(path[-200:]))) and "tool-call-parser" not in areas_of(path)
 
 
 @lru_cache(maxsize=16384)
 def reads_input(hunk_heading: str) -> bool:
     return any(_READING_FUNCTION.search(split_name(name)) for name in _FUNCTION_NAME.findall(hunk_heading[:200]))
+
+
+def line_that_reads_bytes(lines: Sequence[str]) -> str:
+    """Many decoders are named only for their format, but the code around a change gives them away."""
+    text = "\n".join(lines[:40])[:3000]
+    found = _READS_BYTES.search(text)
+    return text[text.rfind("\n", 0, found.start()) + 2 :].partition("\n")[0].strip()[:200] if found else ""

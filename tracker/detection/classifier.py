@@ -16,14 +16,15 @@ from tracker.upstreams.changes import Commit, NoteEntry
 from tracker.upstreams.profile import BUILT_IN, Profile
 
 
-def _fingerprint() -> str:
+def fingerprint(folders: Iterable[Path]) -> str:
     digest = hashlib.sha256()
-    for path in [*sorted(Path(__file__).parent.glob("*.py")), *sorted(DATA.iterdir()), *sorted(BUILT_IN.iterdir())]:
-        digest.update(path.read_bytes())
+    for folder in folders:
+        for path in sorted(path for path in folder.iterdir() if path.suffix in (".py", ".toml", ".json")):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
 
-CLASSIFIER_VERSION = _fingerprint()
+CLASSIFIER_VERSION = fingerprint([Path(__file__).parent, DATA, BUILT_IN])
 """Changes with the signals, the weights and the built-in profiles."""
 
 _COMMITS = load_model(DATA / "commits.json")

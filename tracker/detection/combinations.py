@@ -13,7 +13,7 @@ _MEMORY_FAULTS = (
     "use-after-free out-of-bounds type-confusion uninitialised integer-overflow null-dereference segfault "
     "stack-exhaustion"
 )
-_ATTACKS = "code-execution access-control secret denial-of-service security advisory"
+_ATTACKS = "code-execution access-control secret denial-of-service security hardening advisory"
 
 # A group is present when any of its members is. Later groups may build on earlier ones.
 GROUPS: dict[str, frozenset[str]] = {
@@ -29,14 +29,14 @@ GROUPS: dict[str, frozenset[str]] = {
     "alarm": _named("any", "memory-fault memory-hint attack") | _named("says", "panic endless-loop"),
     "fix": frozenset(("says:fix", "tag:fix", "opens:fix", "section:fix")),
     "repair": _named("opens", "prevent check handle")
-    | _named("says", "correction prevention validation")
+    | _named("says", "correction prevention validation refusal")
     | {"any:fix"},
     "other-purpose": _named("says", "feature refactoring speed text-only rewording")
     | _named("opens", "add rework improve document"),
     "native": _named("language", "c cuda triton"),
     "compiled": _named("language", "go rust"),
     "model-output-code": _named("surface", "tool-call-parser reasoning-parser structured-output template"),
-    "format-code": _named("surface", "data-format source-parser archive model-file multimodal"),
+    "format-code": _named("surface", "data-format source-parser archive model-file multimodal") | {"code:reads-bytes"},
     "input-topic": _named("says", "parsing model-output data-format"),
     "input-code": _named("any", "model-output-code format-code") | {"function:reads-input"},
     "memory-guard": _named(
@@ -73,6 +73,9 @@ COMBINATIONS: dict[str, float] = {
     "says:allocation-failure + any:repair + !says:leak": 0.3,
     "says:data-race + says:special-build": 1.0,
     "says:crash + says:reentrancy": 0.5,
+    "says:rewording + any:input-code": -1.0,
+    "any:memory-fault + says:odd-input": 0.0,
+    "any:format-code + says:refusal": 0.7,
     "says:text-only + any:alarm": -1.0,
     "says:text-only + any:model-output-code": -1.0,
     "says:harmless + any:memory-fault": -2.5,
@@ -105,6 +108,12 @@ COMBINATIONS: dict[str, float] = {
     "any:model-output-code + any:repair + !any:other-purpose": 0.5,
     "any:model-output-code + says:model-output + any:repair": 0.5,
     "any:format-code + any:fix": 0.4,
+    "code:reads-bytes + any:repair + !lines:over-30": 0.7,
+    "code:reads-bytes + any:input-guard + !lines:over-30": 0.7,
+    "any:format-code + diff:input-refused + !lines:over-12": 0.7,
+    "any:format-code + says:reading + any:repair": 0.3,
+    "says:raised-exception + any:repair + any:input-guard": 0.3,
+    "says:crash + any:input-code + language:python + !any:native": 0.0,
     "any:format-code + any:repair + !any:other-purpose": 0.4,
     "files:mostly-parsers + any:repair": 0.5,
     "function:reads-input + any:format-code + any:repair": 0.5,
@@ -124,6 +133,19 @@ COMBINATIONS: dict[str, float] = {
     "any:input-code + says:limit": 0.7,
     "any:input-guard + says:validation": 0.3,
     "any:compiled + says:panic": 0.7,
+    "any:compiled + mentions:panic": 1.2,
+    "any:compiled + says:data-race": 1.0,
+    "any:compiled + says:hang": 0.7,
+    "any:compiled + any:memory-fault-mentioned + !lines:over-80": 0.7,
+    "any:compiled + says:validation + any:input-guard": 0.5,
+    "says:native-module + says:data-race": 0.7,
+    "says:native-module + says:reentrancy": 0.7,
+    "says:native-module + says:allocation-failure": 0.5,
+    "says:native-module + says:reference-count": 0.7,
+    "says:data-format + says:raised-exception + any:fix": 0.7,
+    "says:data-format + says:validation": 0.5,
+    "any:format-code + says:raised-exception + any:repair": 0.7,
+    "surface:template + any:repair + !any:other-purpose": 0.5,
     "says:request + any:failure": 0.7,
     "says:request + says:validation": 0.5,
     "says:request + says:limit": 0.7,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tracker.detection import diffs, prose
-from tracker.detection.areas import PARSING_AREAS, is_operator_side, reads_input
+from tracker.detection.areas import PARSING_AREAS, is_operator_side, line_that_reads_bytes, reads_input
 from tracker.detection.assessment import Reason
 from tracker.detection.combinations import combine
 from tracker.detection.paths import Role, language_of, role_of
@@ -17,6 +17,7 @@ from tracker.upstreams.changes import Commit, FileChange, NoteEntry
 from tracker.upstreams.profile import Profile
 
 MAX_FILES = 60
+FEW_FILES = 4
 MAX_NOTES = 3
 """A commit that adds more notes than this collects them for a release, and they describe other commits."""
 
@@ -93,7 +94,6 @@ def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Prof
     for file in shipped:
         seen.add(f"language:{language_of(file.path)}")
         surfaces = surfaces_of_path(file.path, profile)
-        seen.features.update(f"word:path:{w}" for w in split_name(file.path).split() if len(shipped) < 5)
         parsing += not PARSING_AREAS.isdisjoint(surfaces)
         if file.kind == "added":
             seen.add("files:new")
@@ -101,6 +101,8 @@ def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Prof
         for surface in surfaces:
             seen.add(f"surface:{surface}", Reason(f"Changes code on the {surface} surface.", path=file.path))
         _read_headings(seen, file)
+        if len(shipped) <= FEW_FILES:
+            _read_surroundings(seen, file)
     if 2 * parsing >= len(shipped):
         seen.add("files:mostly-parsers")
     if all(is_operator_side(file.path) for file in shipped):
@@ -114,6 +116,14 @@ def _read_headings(seen: Observations, file: FileChange) -> None:
             seen.add("function:reads-input", reason)
         if file.path.endswith(".py") and any("tl." in line[:200] for line in hunk.lines[:40]):
             seen.add("language:triton")
+
+
+def _read_surroundings(seen: Observations, file: FileChange) -> None:
+    seen.features.update(f"word:path:{word}" for word in split_name(file.path[-200:]).split())
+    for hunk in file.hunks[:3]:
+        if line := line_that_reads_bytes(hunk.lines):
+            seen.add("code:reads-bytes", Reason("Changes code that takes raw input apart.", line, file.path))
+            return
 
 
 def _read_shape(seen: Observations, shipped: Sequence[FileChange], diff: diffs.Diff) -> None:

@@ -10,19 +10,22 @@ MAX_HEADLINE = 400
 MAX_DETAIL = 2000
 
 _TRAILER = re.compile(
-    r"^[ \t]{0,8}(?:[\w-]{1,30}-by:|cc:|change-id:|\(cherry picked from|jerryscript-dco)[^\n]*",
+    r"^[ \t]{0,8}(?:[\w-]{1,30}-by:|cc:|change-id:|\(cherry picked from|[\w-]{1,30}-dco-)[^\n]*",
     re.IGNORECASE | re.MULTILINE,
 )
 _LINK = re.compile(r"https?://\S+")
 _ROLE = re.compile(r":(?!cve|oss-fuzz|rfc)(?:[a-z]{1,2}:)?[a-z]{2,12}:(?=`)")
 _CREDIT = re.compile(r"(?:Patch|Contributed|Reported|Patched) by [^\n]{0,80}")
 _PREFIX = re.compile(
-    r"(?:\s{0,4}(?:\[[^\]]{0,40}\]|\([^)]{0,40}\)|(?:closes |issue )?(?:bpo-|gh-|#)\d{1,8}[:,.]?|[\w./,*()!-]{1,60}:(?=\s)|-)){0,6}\s{0,4}",
+    r"(?:\s{0,4}(?:\[[^\]]{0,40}\]|\([^)]{0,40}\)|(?:closes |issue )?(?:bpo-|gh-|#)\d{1,8}[:,.]?"
+    r"|[\w./,*()!-]{1,60}:(?=\s)|-)){0,6}\s{0,4}",
     re.IGNORECASE,
 )
 _REVERT = re.compile(r"revert(?:s|ed|ing)?\b|back(?:ed)? ?out\b", re.IGNORECASE)
 _RELEASE = re.compile(
-    r"(?:rel:|releas(?:e|ing)|version|prepare(?: for)?(?: release)?|bump(?: the)? version(?: to)?|\w{1,20}) v?\d+\.\d[\w.-]{0,20}(?: release)?$",
+    r"(?:rel:|releas(?:e|ing)|version|prepare(?: for)?(?: release)?|bump(?: the)? version(?: to)?|\w{1,20})"
+    r" v?\d+\.\d[\w.-]{0,20}(?: release)?$"
+    r"|(?:release|version bump)$",
     re.IGNORECASE,
 )
 _FIRST_SENTENCE = re.compile(r".{0,40}(?:(?!\.\s).){0,260}", re.DOTALL)
@@ -31,7 +34,7 @@ _OPENINGS = {
     "fix": "fix fixed fixes fixing bugfix bug correct corrected corrects repair resolve address addresses",
     "prevent": "prevent prevents prevented avoid avoids avoided guard protect don do never stop ensure ensures harden",
     "check": "check checks validate reject disallow forbid limit restrict verify raise enforce bound cap sanitize",
-    "handle": "handle handles handled catch ignore skip preserve keep",
+    "handle": "handle handles handled catch ignore skip preserve keep tolerate",
     "add": "add adds added adding implement implemented introduce support enable allow expose new create provide",
     "remove": "remove removed removes drop delete deprecate deprecated",
     "rework": "refactor move moved rename renamed simplify simplified clean cleanup convert migrate split extract port",

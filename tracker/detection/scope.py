@@ -35,8 +35,8 @@ def surfaces_of_path(path: str, profile: Profile) -> frozenset[str]:
     placed = frozenset(name for name, globs in profile.surfaces.items() if matches(path[-400:], globs))
     if placed:
         return placed
-    # In a runtime with a profile, only the profile can say that there is an interpreter.
-    return areas_of(path) - {"interpreter-core", "source-parser"} if profile.surfaces else areas_of(path)
+    # A profile that names any surfaces would have named the interpreter's, if the runtime had one.
+    return areas_of(path) - {"interpreter-core"} if profile.surfaces else areas_of(path)
 
 
 def commit_surfaces(paths: Sequence[str], headline: str, seen: Observations, profile: Profile) -> tuple[str, ...]:
@@ -70,6 +70,8 @@ def commit_limits(paths: Sequence[str], headline: str, fix_class: FixClass, prof
 
 def note_limits(text: str, section: str, fix_class: FixClass, profile: Profile) -> tuple[Limit, ...]:
     modules = {next(filter(None, names)) for names in _NAMED_MODULE.findall(text[:MAX_TEXT])}
+    if "interpreter-core" in note_surfaces(text, section, profile):
+        modules.clear()  # The module that the note names is only one way to a fault in the core.
     return _firm(
         rule
         for rule in _rules(profile, fix_class)

@@ -14,7 +14,7 @@ _FOLD = str.maketrans(string.ascii_uppercase + "-`*\n\r\t’", string.ascii_lowe
 _WORD = re.compile(r"\w+")
 _COMPOUND_NAME = re.compile(r"\b(?=[A-Za-z0-9]{1,40}(?:_|[a-z0-9][A-Z]))\w+")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SENTENCE_END = re.compile(r"[.!?]\s|\n\s*\n|\n\s*[*-] ")
+_SENTENCE_END = re.compile(r"[.!?]\s|\n\s{0,8}\n|\n\s{0,8}[*-] ")
 _PHRASE_SEPARATOR = re.compile(r",\s+")
 _LEADING_LETTERS = re.compile(r"\w+(?![?*])", re.ASCII)
 
