@@ -1,9 +1,11 @@
 """Configuration from the environment. docs/configuration.md describes each variable."""
 
+import os
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -28,7 +30,14 @@ GIT_TRANSFER_SECONDS = env.int("QUIETFIX_GIT_TRANSFER_SECONDS", 3600)
 GITHUB_API = env.str("QUIETFIX_GITHUB_API", "https://api.github.com")
 GITHUB_TOKEN = env.str("QUIETFIX_GITHUB_TOKEN", "")
 OSV_API = env.str("QUIETFIX_OSV_API", "https://api.osv.dev")
+POLL_SECONDS = env.float("QUIETFIX_POLL_SECONDS", 2 if REDIS_URL else 1)
+QUEUES = ("alerts", "verdicts", "syncs")
+DEFAULT_SOURCES = env.list("QUIETFIX_DEFAULT_SOURCES", default=["cpython", "vllm"])
+GITHUB_WEBHOOK_SECRET = env.str("QUIETFIX_GITHUB_WEBHOOK_SECRET", "")
+METRICS_TOKEN = env.str("QUIETFIX_METRICS_TOKEN", "")
 
+if env.str("QUIETFIX_ENV", "") not in ("", "development", "production"):
+    raise ImproperlyConfigured("QUIETFIX_ENV must be production or development.")
 if PRODUCTION:
     for required in ("QUIETFIX_SECRET_KEY", "QUIETFIX_ALLOWED_HOSTS"):
         if not env.str(required, "").strip():
@@ -46,6 +55,8 @@ if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 60}}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": QUIETFIX_HOME / "quietfix.sqlite3"}}
+if DATABASES["default"]["ENGINE"].endswith("postgresql"):
+    DATABASES["default"]["OPTIONS"] = {"connect_timeout": 10} | DATABASES["default"].get("OPTIONS", {})
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
@@ -134,3 +145,71 @@ if EMAIL_CONFIGURED:
     globals().update(env.email_url("EMAIL_URL"))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("QUIETFIX_FROM_EMAIL", "quietfix@localhost")
+
+if PRODUCTION:
+    # Only a proxy that ends TLS and sets both X-Forwarded headers may reach gunicorn.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    AXES_CLIENT_IP_CALLABLE = "tracker.web.views.operations.client_address"
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = env.int("QUIETFIX_HSTS_SECONDS", 365 * 86400)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+OIDC_ISSUER = env.str("QUIETFIX_OIDC_ISSUER", "").rstrip("/")
+if OIDC_ISSUER:
+    OIDC_GROUPS_CLAIM = env.str("QUIETFIX_OIDC_GROUPS_CLAIM", "groups")
+    OIDC_GROUPS = {
+        role: [group.strip() for group in env.list(f"QUIETFIX_OIDC_{role.upper()}_GROUPS", default=[])]
+        for role in ("viewer", "analyst", "approver", "admin")
+    }
+    OIDC_DEFAULT_ROLE = env.str("QUIETFIX_OIDC_DEFAULT_ROLE", "")
+    OIDC_TRUST_EMAIL = env.bool("QUIETFIX_OIDC_TRUST_EMAIL", False)
+    OIDC_SESSION_HOURS = env.int("QUIETFIX_OIDC_SESSION_HOURS", 12)
+    if OIDC_DEFAULT_ROLE not in ("", *OIDC_GROUPS):
+        raise ImproperlyConfigured(f"QUIETFIX_OIDC_DEFAULT_ROLE must be one of: {', '.join(OIDC_GROUPS)}.")
+    if PRODUCTION and not OIDC_ISSUER.startswith("https://"):
+        raise ImproperlyConfigured("QUIETFIX_OIDC_ISSUER must be an https URL: TLS is what vouches for its tokens.")
+    INSTALLED_APPS += ["allauth", "allauth.account", "allauth.socialaccount"]
+    INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"]
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+    ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+    ACCOUNT_LOGIN_METHODS = {"email"}
+    ACCOUNT_SIGNUP_FIELDS = ["email*"]
+    SOCIALACCOUNT_ADAPTER = "tracker.web.views.single_sign_on.Adapter"
+    # The content security policy lets no form lead to another site, so the way to the provider is a link.
+    SOCIALACCOUNT_LOGIN_ON_GET = True
+    SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
+    _OIDC_CLIENT = {
+        "provider_id": "oidc",
+        "name": "Single sign-on",
+        "client_id": env.str("QUIETFIX_OIDC_CLIENT_ID"),
+        "secret": env.str("QUIETFIX_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": OIDC_ISSUER,
+            "oauth_pkce_enabled": True,
+            "scope": env.str("QUIETFIX_OIDC_SCOPES", "openid profile email").split(),
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_OIDC_CLIENT]}}
+
+_SECRETS = [
+    *(value for name, value in os.environ.items() if re.fullmatch(r"QUIETFIX_\w*(SECRET|SECRET_KEY|TOKEN)", name)),
+    *SECRET_KEY_FALLBACKS,
+    *(unquote(urlsplit(env.str(name, "")).password or "") for name in ("DATABASE_URL", "REDIS_URL", "EMAIL_URL")),
+]
+# Hiding a very short one would garble ordinary words.
+SECRETS_TO_HIDE = [secret for secret in _SECRETS if len(secret) > 8]
+_LOG_FORMAT = env.str("QUIETFIX_LOG_FORMAT", "json" if PRODUCTION else "text")
+_LOG_LEVEL = env.str("QUIETFIX_LOG_LEVEL", "info").upper()
+if _LOG_FORMAT not in ("json", "text") or _LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+    raise ImproperlyConfigured("QUIETFIX_LOG_FORMAT is json or text. QUIETFIX_LOG_LEVEL is debug, info, warning or error.")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"class": "tracker.logs.JsonFormatter"}, "text": {"class": "tracker.logs.TextFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _LOG_FORMAT}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "tracker": {"level": _LOG_LEVEL},
+        "django": {"handlers": [], "level": "WARNING" if PRODUCTION else "ERROR"},
+    },
+}

@@ -7,7 +7,7 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import DatabaseError, InterfaceError, connection
 from filelock import FileLock
 
 from tracker.errors import Refused
@@ -16,7 +16,7 @@ from tracker.home import make_home
 _MIGRATION_LOCK = 0x7166_6D69_6772
 
 
-def prepare_database() -> None:
+def prepare_database(*, upgrade: bool = False) -> None:
     """Migrates an embedded or empty database. A database server is upgraded only when its operator says so."""
     embedded = connection.vendor == "sqlite"
     if embedded:
@@ -27,13 +27,21 @@ def prepare_database() -> None:
             raise Refused("A newer quietfix wrote this database. Upgrade quietfix to open it.")
         if _shipped_migrations() <= applied:
             return
-        if applied and not embedded:
+        if applied and not (embedded or upgrade):
             raise Refused("The database is older than this quietfix. Take a backup, then run: quietfix migrate")
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def migrations_pending() -> bool:
-    return not _shipped_migrations() <= _applied_migrations()
+def why_not_ready() -> str:
+    """Strangers may read this, so it names no host."""
+    try:
+        return "" if _shipped_migrations() <= _applied_migrations() else "the database needs migrating"
+    except (DatabaseError, InterfaceError):
+        return "the database does not answer"
+
+
+def schema_version() -> str:
+    return max(name for app, name in _shipped_migrations() if app == "tracker")
 
 
 def _shipped_migrations() -> set[tuple[str, str]]:

@@ -104,6 +104,13 @@ def open_repository(
         lock.release()
 
 
+def check_reachable(location: str, seconds: float = 15) -> None:
+    """Raises RepositoryError unless the repository answers. Transfers nothing."""
+    location = check_location(location)
+    if not is_local(location):
+        _Mirror(location, Path("/"), Limits(transfer=seconds), None).ask_for_head()
+
+
 def _has_host(url: str) -> bool:
     try:
         parts = urlsplit(url)
@@ -130,6 +137,9 @@ class _Mirror:
                 if not re.search(r"corrupt|bad object|did not send all necessary|is empty|packed-refs", str(error)):
                     raise
                 self._clone()
+
+    def ask_for_head(self) -> None:
+        self._run("ls-remote", "--", self._url, "HEAD")
 
     @property
     def _partial(self) -> Path:

@@ -1,0 +1,4 @@
+from tracker.management.entry import main
+
+if __name__ == "__main__":
+    main()
