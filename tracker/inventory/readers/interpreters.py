@@ -87,4 +87,5 @@ def _gap(line: str, names: set[str]) -> Gap:
     shown = sorted(names, key=lambda name: (name not in _PYTHON_RUNTIMES, name))[:3]
     listed = ", ".join(shown) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
     interpreter = f"Python {line} interpreter" if line else "Python interpreter"
-    return Gap("no-interpreter", f"The {interpreter} that runs {listed} is not listed, so it is not checked.", CPYTHON)
+    detail = f"The {interpreter} that runs {listed} is not listed, so it is not checked."
+    return Gap("no-interpreter", detail, CPYTHON, line)

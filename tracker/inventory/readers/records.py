@@ -67,6 +67,8 @@ class Gap:
     kind: GapKind
     detail: str
     component: str = ""
+    line: str = field(default="", compare=False)
+    """The release line of the missing interpreter, where a package's path tells it."""
 
 
 @dataclass(frozen=True, slots=True)

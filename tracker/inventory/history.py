@@ -1,0 +1,79 @@
+"""What ran where at any moment. No moment means now."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from tracker.models import Artifact, Component, Deployment, Group, Installation, LedgerEntry, Silence
+
+
+def end_of(day: date) -> datetime:
+    return datetime.combine(day, time.max, timezone.get_current_timezone())
+
+
+def components_at(moment: datetime | None = None) -> QuerySet[Component]:
+    return Component.objects.filter(_in_service(moment))
+
+
+def artifacts_at(moment: datetime | None = None) -> QuerySet[Artifact]:
+    return Artifact.objects.filter(_in_service(moment))
+
+
+def _in_service(moment: datetime | None) -> Q:
+    if moment is None:
+        return Q(ended_at=None)
+    return Q(started_at__lte=moment) & (Q(ended_at=None) | Q(ended_at__gt=moment))
+
+
+def stale_days_at(moment: datetime | None = None) -> int:
+    later = LedgerEntry.objects.filter(kind="settings", at__gt=moment) if moment else []
+    replaced = (entry.data.get("before", {}).get("stale_days") for entry in later)
+    return next(filter(None, replaced), None) or Installation.current().stale_days
+
+
+def deployments_at(moment: datetime | None = None) -> list[Deployment]:
+    """Those in service then, as they were then. They are copies to read, never to save."""
+    if moment is None:
+        return list(Deployment.objects.filter(retired_at=None).select_related("group"))
+    deployments = Deployment.objects.filter(created_at__lte=moment).in_bulk()
+    groups = Group.objects.in_bulk()
+    later = LedgerEntry.objects.filter(kind__in=("inventory", "context"), at__gt=moment).order_by("-sequence")
+    for entry in later.iterator(chunk_size=100):
+        undo = _undo_context_edit if entry.kind == "context" else _undo_inventory_change
+        undo(entry.data, deployments, groups)
+    silences = Silence.objects.filter(started_at__lte=moment, ended_at__gt=moment)
+    silent_since = dict(silences.values_list("deployment", "started_at"))
+    for deployment in deployments.values():
+        deployment.group = groups.get(deployment.group_id)
+        deployment.last_seen_at = silent_since.get(deployment.pk, min(deployment.last_seen_at, moment))
+    return [deployment for deployment in deployments.values() if not deployment.retired_at]
+
+
+def _undo_inventory_change(
+    data: Mapping[str, Any], deployments: Mapping[int, Deployment], groups: Mapping[int, Group]
+) -> None:
+    for pk, values in data.get("replaced", {}).items():
+        for name, value in values.items() if int(pk) in deployments else ():
+            setattr(deployments[int(pk)], name, value)
+    for pk, edits in data.get("groups", {}).items():
+        _restore_context(groups.get(int(pk)), {key: edit["before"] for key, edit in edits.items()})
+
+
+def _undo_context_edit(
+    data: Mapping[str, Any], deployments: Mapping[int, Deployment], groups: Mapping[int, Group]
+) -> None:
+    for pk, values in data["before"].items():
+        if "group" in data:
+            _restore_context(groups.get(int(pk)), values)
+        elif "move_to" not in data:
+            _restore_context(deployments.get(int(pk)), values)
+        elif int(pk) in deployments:
+            deployments[int(pk)].group_id = values["group"]
+
+
+def _restore_context(holder: Deployment | Group | None, values: Mapping[str, Any]) -> None:
+    if holder:
+        holder.context = {key: value for key, value in (holder.context | values).items() if value is not None}
