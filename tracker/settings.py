@@ -21,6 +21,7 @@ PRODUCTION = env.str("QUIETFIX_ENV", "") == "production"
 DEMO = env.bool("QUIETFIX_DEMO", False)
 SITE_URL = env.str("QUIETFIX_SITE_URL", "").rstrip("/")
 REDIS_URL = env.str("REDIS_URL", "")
+PDF_FONTS = env.list("QUIETFIX_PDF_FONTS", default=[])
 LEASE_SECONDS = env.int("QUIETFIX_LEASE_SECONDS", 120)
 MIRRORS = Path(env.str("QUIETFIX_MIRRORS", "") or QUIETFIX_HOME / "mirrors")
 SYNC_MINUTES = env.int("QUIETFIX_SYNC_MINUTES", 60)
