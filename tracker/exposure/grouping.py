@@ -119,7 +119,7 @@ class _Builder:
                 if (likeness := again.likeness(first)) >= 0.5 or not again.patch:
                     self.evidence.setdefault(again.sha, Evidence.REAPPLIED)
                     self._join(again.sha, first.sha, Evidence.REAPPLIED)
-                elif likeness:
+                elif again.opposition(undone) >= 0.8:  # The revert took out several changes, and all are back.
                     self.carried.append(Link(Evidence.REAPPLIED, again, first, likeness))
             undone_by[revert.sha].append(undone)
 

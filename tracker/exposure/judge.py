@@ -57,13 +57,13 @@ class Judge:
             return ""
         return max(applying + [sha for sha in change.reverts if reaches(tip, sha)], key=self.history.position)
 
-    def wordings(self, change: Change) -> list[str]:
-        """The original, and each backport that was adapted to older code."""
-        distinct: dict[str, str] = {}
-        for sha in change.commits:
-            if self._acts(change, sha):
-                distinct.setdefault(self._records[sha].patch if sha in self._records else sha, sha)
-        return list(distinct.values())
+    def copies(self, change: Change) -> list[str]:
+        """The original, and each backport that brings more than tests and notes."""
+        return [sha for sha in change.commits if self._acts(change, sha)]
+
+    def _adaptations(self, change: Change) -> list[str]:
+        adapted = {self._records[sha].patch: sha for sha in self.copies(change) if self._likeness(change, sha) < 0.9}
+        return [sha for sha in list(adapted.values())[:MOST_WORDINGS] if not self._reader.is_incidental(sha)]
 
     def _acts(self, change: Change, sha: str) -> bool:
         """A backport of only the tests or the release note fixes nothing."""
@@ -72,7 +72,12 @@ class Judge:
 
     def _likeness(self, change: Change, sha: str) -> float:
         record, original = self._records.get(sha), self._records.get(change.original)
-        if record is None or original is None or (record.patch and record.patch == original.patch):
+        if (
+            record is None
+            or original is None
+            or record is original
+            or (record.patch and record.patch == original.patch)
+        ):
             return 1
         return record.likeness(original)
 
@@ -146,11 +151,10 @@ class Judge:
         try:
             found = self._reader.read(change.original, tip)
             if found.status in ("not_affected", "unknown"):
-                for sha in self.wordings(change)[1:][:MOST_WORDINGS]:
-                    if self._likeness(change, sha) < 0.9 and not self._reader.is_incidental(sha):
-                        second = self._reader.read(sha, tip)
-                        if second.status == "affected" or (second.status == "fixed" and not found.is_safe):
-                            return replace(second, commit=sha)
+                for sha in self._adaptations(change):
+                    second = self._reader.read(sha, tip)
+                    if second.status == "affected" or (second.status == "fixed" and not found.is_safe):
+                        return replace(second, commit=sha)
         except RepositoryError as error:
             return Verdict("unknown", f"The code cannot be read. {error}")
         return self._doubt_absence(found, tip) if found.status == "not_affected" and found.commit else found
@@ -163,5 +167,5 @@ class Judge:
         copy = self.last_word(cause, tip)
         if not copy or copy in cause.reverts:
             return found
-        reason = f"The change that brought the faulty code was backported in another form, by {describe(self.history, copy)}."
+        reason = f"The change that brought the fault was backported in another form, by {describe(self.history, copy)}."
         return Verdict("unknown", reason, copy)

@@ -62,6 +62,11 @@ def identity_keys(record: CommitRecord) -> Iterator[Hashable]:
     yield "authorship", record.authorship
 
 
+def _shared_words(title: str, other: str) -> float:
+    ours, theirs = set(title.split()), set(other.split())
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+
+
 class LinkFinder:
     def __init__(self, records: Iterable[CommitRecord], history: History) -> None:
         self._history = history
@@ -146,7 +151,9 @@ class LinkFinder:
             if len(record.added) + len(record.removed) >= 4 and record.likeness(other) >= 0.8:
                 yield Evidence.LINES, other
         for other in self.sharing(record, "issue", *record.issues, *record.advisories):
-            if self._same_place(record, other) and (record.functions or record.likeness(other) >= 0.5):
+            likeness = record.likeness(other)
+            adapted = record.functions and (likeness or _shared_words(title, self._titles[other.sha]) >= 0.5)
+            if self._same_place(record, other) and (adapted or likeness >= 0.5):
                 yield Evidence.ISSUE, other
 
     def _merged_twins(self, record: CommitRecord) -> Iterator[tuple[Evidence, CommitRecord]]:

@@ -31,7 +31,7 @@ def patch_for(judge: Judge, change: Change, resolved: Resolved) -> Patch | None:
         return None
     history = judge.history
     forked = history.position(history.fork_point(resolved.sha))
-    nearest = sorted(judge.wordings(change), key=lambda sha: abs(history.position(history.fork_point(sha)) - forked))
+    nearest = sorted(judge.copies(change), key=lambda sha: abs(history.position(history.fork_point(sha)) - forked))
     fallback = None
     for sha in nearest[:MOST_TRIED]:
         try:

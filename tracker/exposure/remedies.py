@@ -62,7 +62,8 @@ def remedy(judge: Judge, change: Change, resolved: Resolved, today: date) -> Rem
     on_preview = bool(resolved.version and resolved.version.is_prerelease)
 
     def answer(kind: RemedyKind, text: str, release: Release | None = None) -> Remedy:
-        return Remedy(kind, release and release.name, release and release.released_on, support, text.strip())
+        version, day = (release.name, release.released_on) if release else (None, None)
+        return Remedy(kind, version, day, support, text.strip())
 
     if found := _first_safe(judge, change, _finals(own) or (own if on_preview else [])):
         return answer("upgrade", f"Upgrade to {_dated(found)}.", found)

@@ -24,8 +24,9 @@ _SPELLING = re.compile(
 )
 _BUILD_HASH = re.compile(r"[-+.~^](?:g|git[.-]?(?:[0-9]{8}\.)?)(?![0-9]{8}(?:$|[-+]))([0-9a-f]{7,40})(?![0-9a-z])")
 _SCM_HASH = re.compile(r"(?:^\+|^-[0-9]+-)g([0-9a-f]{7,40})(?![0-9a-z])")
+_GO_HASH = re.compile(r"-(?:0\.)?[0-9]{14}-([0-9a-f]{12})")
 _RPM_PRERELEASE = re.compile(rf"-0\.{_N}\.({_STAGE}{_N})")
-_SNAPSHOT = re.compile(r"~(?!deb|bpo|ubuntu|dfsg|ds)|[-.](?:nightly|snapshot)")
+_SNAPSHOT = re.compile(r"~(?!deb|bpo|ubuntu|dfsg|ds)|[-.](?:nightly|snapshot|m[0-9])")
 # Upstream's own builds for one kind of hardware, and the variants of official container images.
 _UPSTREAM_BUILD = re.compile(
     r"\+(?:(?:cu|rocm|neuron|gaudi)[0-9.]*|cpu|tpu|xpu|empty|precompiled|\.)+"
@@ -64,7 +65,7 @@ def parse_version(text: str) -> Deployed | None:
         return None
     if re.fullmatch(r"g?[0-9a-f]{7,40}", text):
         return Deployed(None, commit=text.removeprefix("g"))
-    if not (match := _SPELLING.fullmatch(re.sub(r"(?<=[0-9])t$", "", text))):
+    if not (match := _SPELLING.fullmatch(re.sub(r"(?<=[0-9])(?:t|\.[x*])$", "", text))):
         return None
     rest, stage = match["rest"] or "", match["stage"] or ""
     if really := re.search(r"[+.~]really[.-]?(.+)", rest):  # Debian's way to go back to an older release.
@@ -74,7 +75,7 @@ def parse_version(text: str) -> Deployed | None:
         stage = stage or rpm[1]
     dev = match["dev"] or ("dev" if _SNAPSHOT.match(rest) else "")
     version = Version(match["numbers"] + stage + (match["post"] or "") + dev.replace("~", "."))
-    if built_from := _SCM_HASH.match(rest) or _BUILD_HASH.search(rest):
+    if built_from := _SCM_HASH.match(rest) or _GO_HASH.match(rest) or _BUILD_HASH.search(rest):
         edited = bool(re.search(r"\.d[0-9]{8}|dirty", rest))
         return Deployed(version, built_from[1], note="It was built with uncommitted changes." if edited else "")
     if rest == "+":

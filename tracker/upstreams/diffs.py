@@ -125,7 +125,7 @@ def _files(listing: bytes, patches: Iterator[tuple[bytes, bool]]) -> Iterator[Fi
 
 
 def _path(raw: bytes) -> str:
-    return as_text(codecs.escape_decode(raw[1:-1])[0] if raw.startswith(b'"') else raw)  # type: ignore[arg-type]
+    return as_text(codecs.escape_decode(raw[1:-1])[0] if raw.startswith(b'"') else raw)
 
 
 def _hunks(body: bytes) -> Iterator[Hunk]:

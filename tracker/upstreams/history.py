@@ -39,7 +39,8 @@ class History:
         """Commits made since that day, and their descendants whatever their dates. Parents come first."""
         start = datetime(since.year, since.month, since.day, tzinfo=UTC).timestamp() if since else float("-inf")
         tomorrow = time.time() + 86_400
-        found, trusted = [], set()
+        found = []
+        trusted: set[str] = set()
         for sha, (_, timestamp, parents) in reversed(self._nodes.items()):
             # A date in the future is a wrong clock, and must not draw all later history in.
             if start <= timestamp < tomorrow or not trusted.isdisjoint(parents):

@@ -97,7 +97,7 @@ class Repository:
         found = []
         for name, ref in self._refs(b"refs/tags/"):
             with suppress(*_UNREADABLE):  # A tag of a tree or of a missing commit names no release.
-                target = self._git[ref.raw_target]
+                target = self._git[ref.target]
                 commit = target.peel(pygit2.Commit)
                 tagger = target.tagger if isinstance(target, pygit2.Tag) else None
                 found.append(Tag(name, str(commit.id), moment(tagger.time if tagger else commit.commit_time)))
