@@ -386,9 +386,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "destination",
-                    models.CharField(
-                        blank=True, help_text="The address, or the URL with its path masked.", max_length=300
-                    ),
+                    models.CharField(blank=True, help_text="The address, or the masked URL.", max_length=300),
                 ),
                 ("sealed_url", models.TextField(blank=True)),
                 ("sealed_signing_secret", models.TextField(blank=True)),

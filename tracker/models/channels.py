@@ -37,9 +37,7 @@ class Channel(models.Model):
 
     name = models.CharField(max_length=300)
     kind = models.CharField(max_length=10, choices=Kind)
-    destination = models.CharField(
-        max_length=300, blank=True, help_text="The address, or the URL with its path masked."
-    )
+    destination = models.CharField(max_length=300, blank=True, help_text="The address, or the masked URL.")
     sealed_url = models.TextField(blank=True)
     sealed_signing_secret = models.TextField(blank=True)
     person = models.ForeignKey(
