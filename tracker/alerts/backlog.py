@@ -26,7 +26,7 @@ class Backlog:
     @property
     def headline(self) -> str:
         fixes = counted(len(self.stories), "earlier fix")
-        return f"Baseline: {counted(self.deployments, 'deployment')} {'lacks' if self.deployments == 1 else 'lack'} {fixes}"
+        return f"Baseline: {fixes} missing from {counted(self.deployments, 'deployment')}"
 
     @property
     def summary(self) -> str:

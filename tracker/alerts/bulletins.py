@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from tracker.alerts.message import Fact, Item, link_to, one_line
 from tracker.alerts.phrases import deadline, moment, some_of
-from tracker.alerts.reminders import stale_deployments
 from tracker.alerts.silence import why_quiet
+from tracker.inventory.gaps import stale_deployments
 from tracker.models import Approval, Channel, Deployment, Event, Finding, Installation, Notice, Policy, Source
 from tracker.triage.wording import counted
 
@@ -84,14 +84,14 @@ def _inventory_stale(notice: Notice) -> Item | None:
     days = counted(Installation.current().stale_days, "day")
     facts = [("Deployments", some_of(names, 8)), ("What to do", "Import what they run now, or retire them.")]
     title = f"The inventory of {counted(len(names), 'deployment')} is more than {days} old"
-    return _item(title, facts, "/deployments/", "See the deployments")
+    return _item(title, facts, "/deployments/?gap=stale", "See the deployments")
 
 
 def _inventory_gap(notice: Notice) -> Item | None:
     names = _names(Deployment.objects.filter(pk__in=notice.deployments))
     facts = [("Problem", notice.event.data.get("detail", "")), ("Deployments", some_of(names, 8))]
-    subject = counted(len(names), "deployment") if names else "A deployed version"
-    return _item(f"{subject} cannot be judged in full", facts, "/deployments/", "See the deployments")
+    title = f"{notice.event.data.get('version', 'A version')} on {counted(len(names), 'deployment')}"
+    return _item(f"{title} cannot be judged in full", facts, "/deployments/", "See the deployments")
 
 
 def _names(deployments: QuerySet[Deployment]) -> list[str]:

@@ -1,5 +1,6 @@
 """Adding, changing and removing channels."""
 
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,11 +15,12 @@ from tracker.alerts.message import one_line
 from tracker.alerts.webhook import new_signing_secret
 from tracker.errors import NotFound, Refused
 from tracker.ledger import entries
-from tracker.models import AlertRule, Channel, Delivery, Role, User
+from tracker.models import AlertRule, Cadence, Channel, Delivery, Role, User
 from tracker.models.secrets import seal, unseal
 from tracker.triage.wording import checked_text
 
 KINDS = (Channel.Kind.SLACK, Channel.Kind.EMAIL, Channel.Kind.WEBHOOK)
+_PERSONAL = "Own findings: "
 
 
 def find_channel(name: str) -> Channel:
@@ -42,14 +44,19 @@ def add_channel(
     return _create(channel, [AlertRule()] if everything else rules.default_rules(time_zone), by)
 
 
-def subscribe(person: User, *, time_zone: str = "UTC") -> Channel:
-    """Anybody may have their own findings mailed to their own address."""
+def subscribe(person: User, digest: Mapping[str, Any], *, urgent_at_once: bool = True) -> Channel:
+    """Anybody may have their own findings mailed to their own address. `digest` has the values of a rule."""
     person.require(Role.VIEWER, "subscribe")
-    channel = Channel(name=f"Own findings: {person.email}", kind=Channel.Kind.EMAIL, destination=person.email)
-    channel.person = person
-    critical, _, digest = rules.default_rules(time_zone)
+    chosen = [rules.critical_at_once()] if urgent_at_once else []
+    chosen.append(rules.checked_rule({"cadence": Cadence.DAILY, **digest}))
     with entries.writing():
-        return subscription_of(person) or _create(channel, [critical, digest], person)
+        if channel := subscription_of(person):
+            rules.replace_rules(channel, chosen, person)
+            return channel
+        name = f"{_PERSONAL}{person.email}"
+        return _create(
+            Channel(name=name, kind=Channel.Kind.EMAIL, destination=person.email, person=person), chosen, person
+        )
 
 
 def subscription_of(person: User) -> Channel | None:
@@ -114,7 +121,7 @@ def _require_admin(by: entries.Actor) -> None:
 
 def _create(channel: Channel, first_rules: list[AlertRule], by: entries.Actor) -> Channel:
     with entries.writing():
-        if channel.name == ADMINS or Channel.objects.filter(name=channel.name, removed_at=None).exists():
+        if Channel.objects.filter(name=channel.name, removed_at=None).exists():
             raise Refused(f"A channel is already called {channel.name!r}.", field="name")
         channel.save()
         channel.rules.add(*first_rules, bulk=False)
@@ -132,6 +139,8 @@ def _checked_name(name: str) -> str:
     name = checked_text(name, "name", missing="Give the channel a name.", limit=100).strip()
     if one_line(name, 100) != name or "://" in name:
         raise Refused("The name must be one plain line, and not a URL.", field="name")
+    if name == ADMINS or name.startswith(_PERSONAL):
+        raise Refused("That name is reserved. Choose another.", field="name")
     return name
 
 

@@ -42,7 +42,7 @@ def as_text(message: Message) -> str:
 
 
 def as_html(message: Message, channel: Channel) -> str:
-    manage = link_to("/my-alerts/" if channel.person_id else "/channels/")
+    manage = link_to("/channels/mine/" if channel.person_id else "/channels/")
     return render_to_string("alerts/mail.html", {"message": message, "manage_link": manage})
 
 

@@ -9,8 +9,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tracker.alerts import spells
+from tracker.inventory.gaps import stale_deployments
 from tracker.ledger import entries
-from tracker.models import Deployment, Event, Finding, Installation, Policy, Spell, Status, Tally
+from tracker.models import Event, Finding, Policy, Spell, Status, Tally
 from tracker.outbox.events import queue_event
 from tracker.triage.clock import todays_batch
 
@@ -44,11 +45,6 @@ def remind() -> None:
         if stale:
             queue_event(Event.Kind.INVENTORY_STALE, todays_batch(), deployments=stale)
         Spell.objects.update_or_create(name=_SCAN, defaults={"since": timezone.now()})
-
-
-def stale_deployments() -> QuerySet[Deployment]:
-    oldest = timezone.now() - timedelta(days=Installation.current().stale_days)
-    return Deployment.objects.filter(retired_at=None, last_seen_at__lt=oldest)
 
 
 def _near(today: date) -> Q:

@@ -59,13 +59,12 @@ def _routes(channel: Channel, audiences: Mapping[Event, Audience], now: datetime
     routes = [one for one in found if one]
     if not any(one.cadence == Cadence.IMMEDIATE for one in routes):
         return routes
-    # A summary, a release and the day's reminders are each one message, even if only a part is urgent.
-    return [
-        one._replace(due_at=now, cadence=Cadence.IMMEDIATE)
-        if not one.covered and (one.event.kind in _NEVER_SPLIT or is_clock_batch(one.event.batch))
-        else one
-        for one in routes
-    ]
+    return [one._replace(due_at=now, cadence=Cadence.IMMEDIATE) if _goes_along(one) else one for one in routes]
+
+
+def _goes_along(one: Route) -> bool:
+    """A summary, a release and the day's reminders are each one message, even if only a part is urgent."""
+    return not one.covered and (one.event.kind in _NEVER_SPLIT or is_clock_batch(one.event.batch))
 
 
 def _route(

@@ -42,9 +42,13 @@ def time_zones() -> list[str]:
     return sorted((available_timezones() | {"UTC"}) - {"localtime", "Factory"})
 
 
+def critical_at_once() -> AlertRule:
+    return AlertRule(kinds=list(NEWS_OF_A_FIX), min_priority=Priority.CRITICAL, weekly_limit=DEFAULT_WEEKLY_LIMIT)
+
+
 def default_rules(time_zone: str = "UTC") -> list[AlertRule]:
     return [
-        AlertRule(kinds=list(NEWS_OF_A_FIX), min_priority=Priority.CRITICAL, weekly_limit=DEFAULT_WEEKLY_LIMIT),
+        critical_at_once(),
         AlertRule(kinds=list(BREAKAGES)),
         AlertRule(cadence=Cadence.DAILY, time_zone=_time_zone(time_zone)),
     ]
@@ -57,7 +61,7 @@ def require_control(channel: Channel, by: entries.Actor) -> None:
 
 def add_rule(channel: Channel, values: Mapping[str, Any], by: entries.Actor) -> AlertRule:
     require_control(channel, by)
-    rule = _checked_rule(values)
+    rule = checked_rule(values)
     with entries.writing():
         rule.channel = channel
         rule.save()
@@ -95,8 +99,11 @@ def _record(channel: Channel, by: entries.Actor, summary: str) -> None:
 
 def _what(rule: AlertRule) -> str:
     kinds = [name for kind, name in KIND_NAMES.items() if kind in rule.kinds]
+    if set(rule.kinds) == set(NEWS_OF_A_FIX):
+        kinds = ["new and changed exposure"]
+    or_above = "" if rule.min_priority == Priority.CRITICAL else " or above"
     conditions = [
-        rule.min_priority and Priority(rule.min_priority).label + ("" if rule.min_priority == 4 else " or above"),
+        rule.min_priority and f"{Priority(rule.min_priority).label}{or_above}",
         rule.runtime and f"runtime {rule.runtime}",
         rule.fix_class and f"class {rule.get_fix_class_display()}",
         rule.environment and f"environment {rule.environment}",
@@ -115,7 +122,7 @@ def _when(rule: AlertRule) -> str:
     return f"digest, {days} at {rule.hour:02}:00 {rule.time_zone}"
 
 
-def _checked_rule(values: Mapping[str, Any]) -> AlertRule:
+def checked_rule(values: Mapping[str, Any]) -> AlertRule:
     given = {name: value for name, value in values.items() if value not in (None, "")}
     rule = AlertRule(
         kinds=[_choice(kind, Kind.values, "kinds") for kind in given.get("kinds", ())],

@@ -1,16 +1,18 @@
-"""Sources that have gone quiet. Silence is never good news."""
+"""Sources that have gone quiet, and versions that cannot be judged. Silence is never good news."""
 
 from datetime import datetime, timedelta
 
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from tracker.alerts import spells
 from tracker.ledger import entries
-from tracker.models import Event, Source
+from tracker.models import Component, Event, JudgedVersion, Source
 from tracker.outbox.events import Batch, queue_event
 
 UNSYNCED_FOR = timedelta(days=1)
 NO_COMMIT_FOR = timedelta(days=14)
+_RUNNING = Q(ended_at=None, deployment__retired_at=None)
 
 
 def why_quiet(source: Source, now: datetime) -> str:
@@ -31,6 +33,23 @@ def notice_quiet_sources() -> None:
         batch = Batch()
         for pk in sorted(spells.begin("quiet", _quiet())):
             queue_event(Event.Kind.SOURCE_QUIET, batch, source_id=pk)
+
+
+def notice_gaps() -> None:
+    if _versions_with_gaps() == spells.ongoing("gap"):
+        return
+    with entries.writing():
+        batch = Batch()
+        begun = spells.begin("gap", _versions_with_gaps())
+        for version in JudgedVersion.objects.filter(pk__in=begun).select_related("source"):
+            running = version.components.filter(_RUNNING).values_list("deployment", flat=True)
+            data = {"version": f"{version.source} {version}", "detail": version.problem or version.coverage_gap}
+            queue_event(Event.Kind.INVENTORY_GAP, batch, source_id=version.source_id, deployments=running, data=data)
+
+
+def _versions_with_gaps() -> set[int]:
+    deployed = JudgedVersion.objects.filter(Exists(Component.objects.filter(_RUNNING, judged=OuterRef("pk"))))
+    return set(deployed.exclude(problem="", coverage_gap="").values_list("pk", flat=True))
 
 
 def _quiet() -> set[int]:

@@ -103,7 +103,7 @@ class Story:
             fix.source.name,
             fix.get_fix_class_display(),
             fix.impact.replace("-", " "),
-            some_of(fix.advisories, 2) or "no advisory",
+            some_of(fix.advisories, 2) or ("no advisory known" if fix.source.advisories_checked_at else ""),
             f"merged {day(fix.merged_at)}",
             fix.original[:10],
         ]
@@ -115,7 +115,7 @@ class Story:
     def _change(self, event: Event) -> str:
         match event.kind:
             case Kind.ADVISORY:
-                return f"It now has the advisory {event.data.get('advisory') or some_of(self.fix.advisories, 1)}."
+                return f"It now has the advisory {some_of(event.data.get('advisories') or self.fix.advisories, 2)}."
             case Kind.ASSIGNED:
                 return f"{event.data['by']} assigned it to {event.data['assignee']}."
             case Kind.RAISED:

@@ -7,7 +7,7 @@ from django.db import connection
 from tracker.alerts.delivery import Attempt, Outcome, deliver, due_channels
 from tracker.alerts.reminders import remind
 from tracker.alerts.routing import route
-from tracker.alerts.silence import notice_quiet_sources
+from tracker.alerts.silence import notice_gaps, notice_quiet_sources
 from tracker.triage.clock import catch_up
 
 __all__ = ["Attempt", "Outcome", "deliver", "due_channels", "notice", "route", "send_due"]
@@ -18,6 +18,7 @@ _MAX_THREADS = 32
 def notice() -> None:
     catch_up()
     notice_quiet_sources()
+    notice_gaps()
     remind()
 
 
