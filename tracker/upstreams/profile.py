@@ -44,6 +44,21 @@ class LimitRule:
 
 
 @dataclass(frozen=True)
+class ParserRegistry:
+    """Where a Python runtime gives names to the parsers of one surface."""
+
+    surface: str
+    package: str
+    """The folder of the top-level package."""
+    decorators: tuple[str, ...] = ()
+    """Class decorators whose argument is a name or a list of names."""
+    tables: tuple[str, ...] = ()
+    """Dict literals from a name to a class, or to the names of a sibling module and its class."""
+    implicit: tuple[str, ...] = ()
+    """Parsers that the runtime can choose by itself, so that no flag proves them unused."""
+
+
+@dataclass(frozen=True)
 class Profile:
     name: str
     title: str = ""
@@ -78,6 +93,7 @@ class Profile:
     default_surface: str = ""
     """The surface of a fix that nothing else places."""
     limits: tuple[LimitRule, ...] = ()
+    parsers: tuple[ParserRegistry, ...] = ()
     flag_from: float | None = None
     """The score from which a commit is flagged, in place of the model's own."""
 
@@ -250,6 +266,15 @@ def _limit(value: Any, key: str) -> LimitRule:
     return LimitRule(**rule)
 
 
+def _registry(value: Any, key: str) -> ParserRegistry:
+    names = _list_of(_text)
+    keys = {"surface": _plain_name, "package": _text, "decorators": names, "tables": names, "implicit": names}
+    registry = _table(value, keys, key)
+    if not ({"surface", "package"} < registry.keys() and {"decorators", "tables"} & registry.keys()):
+        raise ProfileError(f"each of `{key}` needs a surface, a package, and decorators or tables.")
+    return ParserRegistry(**registry)
+
+
 _LIMIT_KEYS: dict[str, Reader] = {
     "kind": _shaped("|".join(get_args(LimitKind)), f"one of {', '.join(get_args(LimitKind))}"),
     "value": _plain_name,
@@ -278,5 +303,6 @@ _PROFILE_KEYS: dict[str, Reader] = {
     "surface_words": _by_surface(_regex),
     "default_surface": _plain_name,
     "limits": _list_of(_limit),
+    "parsers": _list_of(_registry),
     "flag_from": _share,
 }

@@ -1,0 +1,88 @@
+"""Keeps every commit of the window, with its score."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+
+from tracker.exposure.grouping import Grouping
+from tracker.exposure.records import CommitRecord
+from tracker.intake.reading import CommitReader, Fields
+from tracker.intake.work import Work
+from tracker.models import Commit, Diff, Source
+from tracker.triage.store import chunks
+from tracker.upstreams.history import History
+from tracker.upstreams.repository import Repository
+
+COMMITS_A_BATCH = 250
+MOST_RETRIED = 20
+
+
+def read_window(work: Work, history: History, since: date | None) -> None:
+    """Reads what is new, and again what an older classifier scored or what could not be read."""
+    stored = {
+        row.sha: row for row in work.source.commits.values_list("pk", "sha", "read_with", "unreadable", named=True)
+    }
+    again = [
+        sha for sha, row in stored.items() if sha in history and (row.unreadable or row.read_with != work.read_with)
+    ]
+    unread = again + [sha for sha in history.window(since) if sha not in stored]
+    done = 0
+    for rows in work.workers.map(CommitReader(history.repository, work.profile).rows, slices(unread, history)):
+        with work.storing():
+            store_commits(work.source, rows, history, work.read_with)
+        done += len(rows)
+        work.commits_read += sum(fields["sha"] not in stored for fields, _ in rows)
+        work.count("Reading commits", done, len(unread))
+    _place(work, history)
+
+
+def slices(shas: Sequence[str], history: History) -> list[Sequence[str]]:
+    return list(chunks(sorted(shas, key=history.position, reverse=True), COMMITS_A_BATCH))
+
+
+def store_commits(source: Source, rows: list[tuple[Fields, Fields | None]], history: History, read_with: str) -> None:
+    commits = [
+        Commit(source_id=source.pk, branch=history.branch_of(fields["sha"]), read_with=read_with, **fields)
+        for fields, _ in rows
+    ]
+    renewed = [name for name in rows[0][0] if name != "sha"] + ["read_with"]
+    Commit.objects.bulk_create(commits, update_conflicts=True, unique_fields=["source", "sha"], update_fields=renewed)
+    store_diffs([Diff(commit=commit, **diff) for commit, (_, diff) in zip(commits, rows, strict=True) if diff])
+
+
+def store_diffs(diffs: list[Diff]) -> None:
+    renewed = ["files", "files_left_out"]
+    Diff.objects.bulk_create(diffs, update_conflicts=True, unique_fields=["commit"], update_fields=renewed)
+
+
+def fill_in_diffs(work: Work, repository: Repository) -> None:
+    """For the fixes that a note, an advisory or a person raised, whose commits scored too low to keep a diff."""
+    lacking = work.source.commits.filter(parts__role="original", diff=None, gone=False).distinct()
+    for part in chunks(list(lacking.values_list("pk", "sha")), COMMITS_A_BATCH):
+        diffs = CommitReader(repository, work.profile).diffs([sha for _, sha in part])
+        with work.storing():
+            store_diffs([Diff(commit_id=pk, **diff) for (pk, _), diff in zip(part, diffs, strict=True)])
+
+
+def any_became_readable(work: Work, repository: Repository) -> bool:
+    unreadable = work.source.commits.filter(gone=False).exclude(unreadable="").order_by("?")
+    shas = list(unreadable.values_list("sha", flat=True)[:MOST_RETRIED])
+    return any(not commit.unreadable for commit, _ in CommitReader(repository, work.profile).scored(shas))
+
+
+def stored_grouping(source: Source, history: History) -> Grouping:
+    records = source.commits.values_list("record", flat=True).iterator(chunk_size=2000)
+    return Grouping((CommitRecord.from_json(data) for data in records if data.get("sha", "") in history), history)
+
+
+def _place(work: Work, history: History) -> None:
+    """A force-push or a deleted branch leaves the commit on record, marked as gone."""
+    moved: dict[str, list[int]] = defaultdict(list)
+    for pk, sha, branch, gone in work.source.commits.values_list("pk", "sha", "branch", "gone"):
+        if (now := history.branch_of(sha)) != ("" if gone else branch):
+            moved[now].append(pk)
+    for branch, pks in moved.items():
+        for part in chunks(pks, 2000):
+            with work.storing():
+                fields = {"branch": branch, "gone": False} if branch else {"gone": True}
+                Commit.objects.filter(pk__in=part).update(**fields)

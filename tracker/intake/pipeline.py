@@ -1,0 +1,90 @@
+"""One pass over a source: read, classify, group, judge and match. Each stage skips what is already stored."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from tracker.exposure.versions import resolve
+from tracker.intake import commits, notes
+from tracker.intake.advisories import read_advisories
+from tracker.intake.coverage import window_start
+from tracker.intake.digests import digest, judging_digest
+from tracker.intake.fixes import lens_of, store_fixes
+from tracker.intake.leads import Lead, Leads
+from tracker.intake.schedule import awaits_judgement
+from tracker.intake.ties import store_ties
+from tracker.intake.verdicts import judge_fixes, support_today
+from tracker.intake.versions import deployed_texts, place_versions, store_releases
+from tracker.intake.work import Work
+from tracker.models import Fix
+from tracker.triage.matching import match_pending_fixes
+from tracker.triage.merging import merge_fixes
+from tracker.upstreams.history import History
+from tracker.upstreams.refs import Refs
+from tracker.upstreams.repository import Repository
+
+
+def run_pipeline(work: Work, repository: Repository, refs: Refs, *, ask_services: bool) -> None:
+    source, deployed = work.source, deployed_texts(work.source)
+    work.set_problems("branches", [f"The branch {name!r} is not in the repository." for name in refs.missing_branches])
+    if ask_services:
+        read_advisories(work)
+        if "settled" in source.marks:
+            notes.read_github_notes(work, refs, source.covered_since)
+    up_to_date = source.marks.get("state") == _state(work, refs, deployed) and not awaits_judgement(source)
+    if not up_to_date or commits.any_became_readable(work, repository):
+        work.tell("Walking the history")
+        work.mark(state="", refs=refs.fingerprint)
+        _bring_up_to_date(work, History(repository, work.profile, refs), deployed)
+        work.mark(state=_state(work, refs, deployed))
+        work.judged_anew = True
+    if source.fixes.filter(match_pending=True).exists():
+        work.tell("Matching against the inventory")
+        match_pending_fixes(source, work.batch, work.lease)
+
+
+def _state(work: Work, refs: Refs, deployed: list[str]) -> str:
+    source = work.source
+    published = [source.marks.get(name) for name in ("advisories", "github_notes")]
+    rules = lens_of(work), judging_digest(), support_today(work)
+    return digest(refs.fingerprint, source.since, deployed, published, rules)
+
+
+def _bring_up_to_date(work: Work, history: History, deployed_as: list[str]) -> None:
+    source = work.source
+    deployed = [resolve(text, history) for text in deployed_as]
+    since = window_start(source, history, deployed)
+    store_releases(work, history.refs)
+    commits.read_window(work, history, since)
+    notes.read_repository_notes(work, history, since)
+    if "settled" not in source.marks or since != source.covered_since:
+        notes.read_github_notes(work, history.refs, since)
+
+    work.tell("Grouping commits into fixes")
+    grouping = commits.stored_grouping(source, history)
+    known = Leads(source, history, grouping)
+    leads = known.gather()
+    store_fixes(work, leads)
+    store_ties(work, known, leads, {sha for change in grouping.changes for sha in change.backports})
+    commits.fill_in_diffs(work, history.repository)
+    newest = _newest_commit(history)
+    with work.storing():
+        work.save(covered_since=since, newest_commit_at=newest, rolling=work.profile.rolling)
+        work.mark(settled={"since": str(since or ""), "newest": newest.isoformat(), "lens": lens_of(work)})
+
+    lines = sorted({version.line for version in deployed if version.sha and version.line})
+    judge_fixes(work, history, grouping, leads, place_versions(work, history, since, deployed), lines)
+    _merge(work, leads)
+
+
+def _newest_commit(history: History) -> datetime:
+    """A date in the future is a wrong clock, and must not hide that a source has gone quiet."""
+    refs, now = history.refs, timezone.now()
+    return min(max(history.committed_at(branch.sha) for branch in (refs.main, *refs.branches)), now)
+
+
+def _merge(work: Work, leads: list[Lead]) -> None:
+    for kept, *absorbed in (lead.fix_ids for lead in leads):
+        for pk in absorbed:
+            with work.storing():
+                merge_fixes(Fix.objects.get(pk=kept), Fix.objects.get(pk=pk), work.batch)

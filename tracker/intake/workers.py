@@ -1,0 +1,124 @@
+"""Spreads work over the cores.
+
+The helpers are plain subprocesses: a Celery child is daemonic, so `multiprocessing` refuses to run in it, and a fork
+would share its database connection. A helper ends when its input closes, so none outlives a killed sync.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from tracker.upstreams.git import RepositoryError
+
+MOST_PROCESSES = 4
+_TASKS_AHEAD = 3
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class HelperFailed(Exception):
+    pass
+
+
+class Workers:
+    def __init__(self, processes: int = 0) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._size = processes or min(cores, MOST_PROCESSES)
+        self._helpers: list[_Helper] = []
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._helpers:
+            self._helpers.pop().stop()
+
+    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        """Results come in order. `function` is pickled once for each helper, and may keep state there."""
+        if min(self._size, len(tasks)) < 2:
+            yield from map(function, tasks)
+            return
+        self._helpers += [_Helper() for _ in range(self._size - len(self._helpers))]
+        idle: SimpleQueue[_Helper] = SimpleQueue()
+        for helper in self._helpers:
+            idle.put(helper)
+        pickled = pickle.dumps(function, pickle.HIGHEST_PROTOCOL)
+
+        def run(task: Task) -> Result:
+            helper = idle.get()
+            try:
+                return helper.call(pickled, task)
+            finally:
+                idle.put(helper)
+
+        running: deque[Future[Result]] = deque()
+        threads = ThreadPoolExecutor(self._size)
+        try:
+            for task in tasks:
+                running.append(threads.submit(run, task))
+                if len(running) > self._size * _TASKS_AHEAD:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+class _Helper:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the parent to handle.
+        )
+        self._function = b""
+
+    def call(self, function: bytes, task: object) -> Any:
+        questions, answers = self._process.stdin, self._process.stdout
+        assert questions
+        assert answers
+        try:
+            pickle.dump((None if function is self._function else function, task), questions, pickle.HIGHEST_PROTOCOL)
+            questions.flush()
+            self._function = function
+            result, error = pickle.load(answers)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise HelperFailed(f"A helper process ended early, with status {self._process.wait()}.") from None
+        if error:
+            raise error
+        return result
+
+    def stop(self) -> None:
+        self._process.kill()
+        with suppress(BrokenPipeError), self._process:
+            pass
+
+
+def serve() -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    function: Any = None
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), answers:
+        while True:
+            pickled, task = pickle.load(sys.stdin.buffer)
+            answer: tuple[object, Exception | None]
+            try:
+                function = pickle.loads(pickled) if pickled else function
+                answer = function(task), None
+            except RepositoryError as error:
+                answer = None, error
+            except Exception:
+                answer = None, HelperFailed(traceback.format_exc())
+            pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+            answers.flush()
