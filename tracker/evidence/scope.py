@@ -29,6 +29,10 @@ class Period:
             return cls(first, now.date(), now)
         return cls(first, last, datetime.combine(last, time.max, UTC))
 
+    def up_to_now(self) -> "Period":
+        """Moves the end of a period that reaches today to this moment."""
+        return self.between(self.first, self.last)
+
     @property
     def start(self) -> datetime:
         return datetime.combine(self.first or date.min, time.min, UTC)

@@ -1,0 +1,208 @@
+"""The report that an auditor reads first. Its tables are capped, so its length does not grow with the population."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from reportlab.platypus import PageBreak, Spacer
+
+from tracker.evidence.controls import controls
+from tracker.evidence.disclosure import Disclosed
+from tracker.evidence.manifest import Manifest
+from tracker.evidence.pdf import handling, watching
+from tracker.evidence.pdf.layout import (
+    ACCENT,
+    DANGER,
+    GOOD,
+    INK,
+    LEAD,
+    MUTED,
+    TITLE,
+    WARNING,
+    Story,
+    build,
+    facts,
+    moment,
+    note,
+    paragraph,
+    section,
+    subsection,
+    table,
+    tiles,
+)
+from tracker.evidence.pdf.text import coloured, joined, lines, markup, mono, strong
+from tracker.evidence.review import Review
+from tracker.models import Priority, Status, Verification
+
+_FILES = (
+    ("findings.csv", "The whole population: open, decided, patched, closed, dismissed and retired findings."),
+    ("decisions.csv", "One row for each decision and finding. decisions.json keeps the text exactly as typed."),
+    ("history.csv", "Each change to a finding in the period, with the ledger entry behind it."),
+    ("Other CSV files", "The full tables behind each section, as its notes name them."),
+    ("openvex.json, cyclonedx.json", "The same standing for scanners. An accepted risk is stated as affected."),
+    ("ledger.jsonl", "The hash chain, with the entries of this period and scope."),
+    ("manifest.json, manifest.sig", "The hash of each file, and the Ed25519 signature over them."),
+)
+
+
+def write_report(path: Path, review: Review, manifest: Manifest, ledger: Disclosed) -> None:
+    sections = (
+        ("Scope and ranking policy", watching.policy(review)),
+        ("Sources and their coverage", watching.sources(review)),
+        ("What was read, and what is missed", watching.reading(review)),
+        ("Inventory", watching.inventory(review)),
+        ("Findings, open and overdue", handling.findings(review)),
+        ("Plans, policies and accepted risks", handling.commitments(review)),
+        ("Downgrades", handling.downgrades(review)),
+        ("Time to decide and to patch", handling.times(review)),
+        ("Posture and alerts", handling.posture_and_alerts(review)),
+        ("Evidence for each control", _controls(review)),
+        ("Checking this bundle", _integrity(manifest, ledger)),
+    )
+    story = _summary(review, manifest)
+    for number, (title, content) in enumerate(sections, start=1):
+        story += [*section(number, title), *content]
+    footer = f"quietfix evidence  |  as of {moment(review.past.period.end)}  |  key {manifest.key_fingerprint[:16]}"
+    build(str(path), story, title=f"Upstream fix evidence, {review.past.period}", footer=footer)
+
+
+def _summary(review: Review, manifest: Manifest) -> Story:
+    past, figures = review.past, review.figures
+    undecided = figures.count(Status.OPEN, Status.AWAITING_APPROVAL)
+    exceptions = [(strong(f"{count:,}"), what, where) for count, what, where in _exceptions(review) if count]
+    return [
+        Spacer(1, 14),
+        paragraph("Upstream fix evidence", TITLE),
+        paragraph(markup(manifest.organisation or "What was watched, what was found, and who decided what", 120), LEAD),
+        facts(
+            [
+                ("Period", f"From {past.period}, in UTC"),
+                ("Shows the state at", moment(past.period.end)),
+                ("Scope", markup(f"{str(past.scope)[0].upper()}{str(past.scope)[1:]}", 300)),
+                ("Exported", f"{manifest.created_at[:10]} by {manifest.created_by}, with {manifest.generator}"),
+                ("Signing key", mono(manifest.key_fingerprint)),
+            ]
+        ),
+        paragraph(
+            "Upstream projects often repair memory-safety and parser faults without an advisory, so scanners do not "
+            "report them. quietfix reads their commits and release notes, works out which deployments lack each such "
+            "fix, and records what people decide. A finding is one fix on one deployment. It means that the "
+            "deployment is exposed, not that it is known to be exploitable."
+        ),
+        tiles(
+            [
+                (len(past.in_service), "deployments in service", INK),
+                (sum(one.commits["read"] for one in review.coverage), "upstream commits read", INK),
+                (len(figures.by_fix), "fixes that led to findings", INK),
+                (figures.findings, "findings", INK),
+            ]
+        ),
+        tiles(
+            [
+                (figures.count(Verification.VERIFIED), "patched and verified", GOOD),
+                (figures.count(*handling.DECIDED), "planned or otherwise decided", ACCENT),
+                (undecided, "undecided", WARNING),
+                (figures.overdue.total(), "overdue", DANGER),
+            ]
+        ),
+        *subsection("What needs attention"),
+        *table(
+            {">Count": 1, "What the record shows": 8, ">Section": 1},
+            exceptions,
+            empty="Nothing is overdue, and no gap is known. Section 3 says what the method can still miss.",
+        ),
+        Spacer(1, 6),
+        note(
+            "This report supports the controls in section 10. It does not claim compliance with any of them. "
+            "quietfix adds to advisory feeds and scanners, and replaces neither."
+        ),
+        PageBreak(),
+    ]
+
+
+def _exceptions(review: Review) -> Iterator[tuple[int, str, int]]:
+    figures = review.figures
+    urgent = figures.count(Status.OPEN, Status.AWAITING_APPROVAL, at_least=Priority.HIGH)
+    unapproved = sum(bool(one.critical_or_high) and not one.approver for one in review.downgrades)
+    yield not review.coverage, "gap that covers everything: no source was watched", 2
+    yield not review.past.in_service, "gap that covers everything: no deployment in scope was in service", 4
+    yield figures.overdue.total(), "findings were past their due date", 5
+    yield figures.overdue_under_pci, "of those are critical and in PCI scope", 5
+    yield urgent, "critical or high findings had no decision", 5
+    yield (
+        figures.undated_baseline,
+        "undecided findings of the baseline had no target date, so cannot show as overdue",
+        5,
+    )
+    yield figures.count(Verification.UNVERIFIED), "findings were said to be patched, but the inventory disagrees", 5
+    yield figures.count(Status.ACCEPTED, at_least=Priority.HIGH), "critical or high findings were accepted risks", 6
+    yield sum(plan.state == "missed" for plan in review.plans), "upgrade plans were missed", 6
+    yield unapproved, "downgrades of critical or high findings had no second person", 7
+    yield len(review.source_gaps), "gaps in the watching of sources", 2
+    yield review.deployments_with_gaps, "deployments had something unknown, undeclared or stale", 4
+    yield sum(bool(item.members) for item in review.posture), "kinds of posture gap were present", 9
+    yield sum(alert.state != "sent" for alert in review.alerts), "alerts could not be delivered", 9
+
+
+def _controls(review: Review) -> Story:
+    story: Story = [
+        paragraph(
+            "Each row names evidence that supports a control, and what the record shows against it. "
+            "Whether a control is met is the auditor’s judgement."
+        )
+    ]
+    for framework, group in groupby(controls(review), key=lambda control: control.framework):
+        rows = [
+            (
+                lines(strong(one.name), one.asks),
+                lines(one.shows, coloured(", ".join(one.files), MUTED)),
+                lines(*(coloured(part[0].upper() + part[1:], DANGER) for part in one.exceptions.split("; ") if part))
+                or coloured("None recorded", MUTED),
+            )
+            for one in group
+        ]
+        story += [*subsection(framework), *table({"Control": 3, "Evidence": 4.6, "Exceptions": 3.4}, rows)]
+    return story
+
+
+def _integrity(manifest: Manifest, ledger: Disclosed) -> Story:
+    shown = ledger.shown.total()
+    return [
+        paragraph(
+            "Get the public key from the organisation by another route than this bundle, then run the command below. "
+            "It needs no network. Add --extends with an earlier bundle to show that the record was not rewritten since."
+        ),
+        facts(
+            [
+                ("Command", mono("quietfix evidence verify BUNDLE.zip --public-key KEY.pem")),
+                ("Key fingerprint", mono(manifest.key_fingerprint)),
+                (
+                    "Ledger",
+                    f"Entries: {ledger.sequence:,}. Shown: {shown:,}. The rest lie beyond this period or scope.",
+                ),
+                ("End of the chain", mono(ledger.chain)),
+            ]
+        ),
+        paragraph(
+            joined(
+                strong("What that proves."),
+                "No file has changed since the holder of this key signed it, and no ledger entry was altered, removed "
+                "or inserted without rebuilding every later one.",
+            )
+        ),
+        paragraph(
+            joined(
+                strong("What it does not."),
+                "That what people entered is true, that the inventory is complete, or that the server’s clock was "
+                "right. Whoever controls the server and its key could rebuild the ledger and sign it again. A bundle "
+                "that you kept from earlier exposes that, for all entries up to its end.",
+            )
+        ),
+        *subsection("What else is in it"),
+        *table({"File": 3, "Holds": 8}, _FILES),
+        note(
+            "To sample, choose ids from findings.csv and ask for their one-page traces. Long text is shortened here, "
+            "and a character that these fonts cannot show is printed as its code point, such as [U+05D0]. "
+            "The CSV and JSON files hold all text in full."
+        ),
+    ]
