@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("tracker.web.urls.account")),
     path("", include("tracker.web.urls.alerts")),
+    path("", include("tracker.web.urls.evidence")),
     path("", include("tracker.web.urls.triage")),
     path("", include("tracker.web.urls.operations")),
 ]

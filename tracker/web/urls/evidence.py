@@ -1,0 +1,13 @@
+from django.urls import path
+
+from tracker.web.views import evidence, ledger
+
+urlpatterns = [
+    path("evidence/", evidence.evidence, name="evidence"),
+    path("evidence/public-key.pem", evidence.public_key, name="public-key"),
+    path("evidence/traces/", evidence.traces, name="traces"),
+    path("evidence/traces/<int:pk>/", evidence.trace, name="trace"),
+    path("ledger/", ledger.ledger, name="ledger"),
+    path("ledger/verify/", ledger.verify, name="ledger-verify"),
+    path("ledger/<int:sequence>/", ledger.ledger_entry, name="ledger-entry"),
+]
