@@ -40,6 +40,7 @@ class Action:
     fixes: frozenset[int]
     critical_fixes: int
     top_priority: int
+    lowest_priority: int
     findings: int
     deployments: int
     covers: Q
@@ -146,6 +147,7 @@ def _action(
         fixes=fixes,
         critical_fixes=len({row.fix.pk for row in rows if row.priority == Priority.CRITICAL}),
         top_priority=max(row.priority for row in rows),
+        lowest_priority=min(row.priority for row in rows),
         findings=sum(row.findings for row in rows),
         deployments=deployments,
         covers=Q(

@@ -6,8 +6,10 @@ from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, QueryDict
 
 from tracker.errors import Refused
+from tracker.models import User
 
 
 class Renderer(TemplatesSetting):
@@ -23,6 +25,19 @@ class DateField(forms.DateField):
 class TextField(forms.CharField):
     def __init__(self, *, rows: int = 3, **kwargs: Any) -> None:
         super().__init__(widget=forms.Textarea({"rows": rows}), **kwargs)
+
+
+class PersonField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(User.objects.filter(is_active=True), **{"empty_label": None} | kwargs)
+
+
+class ReasonForm(forms.Form):
+    reason = TextField(rows=2)
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
 
 
 @contextmanager

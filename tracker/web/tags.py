@@ -1,7 +1,9 @@
 """Template tags and filters, available in every template without loading."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any
+from urllib.parse import parse_qsl
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -10,8 +12,9 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
 
-from tracker.models import Priority, User
+from tracker.models import Finding, Priority, User
 from tracker.triage.wording import counted
+from tracker.web.queue_rows import remedy_words
 
 register = template.Library()
 register.filter("intcomma", intcomma)
@@ -95,9 +98,29 @@ def due(value: date | None) -> str:
 @register.filter
 def link(text: str) -> str:
     """A link where the text is a web address, and plain text otherwise."""
-    if text and text.startswith(("https://", "http://")) and len(text.split()) == 1:
-        return format_html('<a href="{0}" rel="noreferrer">{0}</a>', text)
-    return text or ""
+    return linked(text or "", text)
+
+
+@register.filter
+def linked(text: str, url: str) -> str:
+    if url and url.startswith(("https://", "http://")) and len(url.split()) == 1:
+        return format_html('<a href="{}" rel="noreferrer">{}</a>', url, text)
+    return text
+
+
+@register.filter
+def few(names: Sequence[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+@register.filter
+def way_out(finding: Finding) -> str:
+    return remedy_words(finding.remedy, {finding.remedy_version})
+
+
+@register.filter
+def parameters(query: str) -> list[tuple[str, str]]:
+    return parse_qsl(query)
 
 
 @register.filter

@@ -33,6 +33,53 @@ on("change", "[data-check-all]", (all) => {
   for (const box of all.closest("table").querySelectorAll("tbody [type=checkbox]")) box.checked = all.checked;
 });
 
+on("change", ".selectable [type=checkbox]", (box) => {
+  const ticked = box.form.querySelectorAll("tbody :checked").length;
+  for (const label of box.form.querySelectorAll("[data-ticked-count]")) label.textContent = `${ticked} ticked`;
+});
+
+on("click", "[data-unfold]", (link) => {
+  const row = document.getElementById(link.getAttribute("aria-controls"));
+  row.hidden = !row.hidden;
+  link.setAttribute("aria-expanded", !row.hidden);
+});
+
+document.addEventListener("click", (event) => {
+  for (const popover of document.querySelectorAll(".popover[open]")) popover.open = popover.contains(event.target);
+});
+
+function focusDecision() {
+  document.querySelector("#decide :is(:checked, :first-child > label > input)[type=radio]")?.focus();
+}
+on("click", "a[href='#decide']", (_, event) => {
+  event.preventDefault();
+  document.getElementById("decide").scrollIntoView({ block: "nearest" });
+  focusDecision();
+});
+
+function onQueueKey(key) {
+  const links = [...document.querySelectorAll("[data-row]")];
+  const row = document.activeElement.closest("[data-rows] > tbody");
+  const link = row?.querySelector("[data-row]");
+  const step = { j: 1, k: -1 }[key];
+  if (step) links[link ? links.indexOf(link) + step : 0]?.focus();
+  else if (key === "x") row?.querySelector("[type=checkbox]")?.click();
+  else if (key !== "d") return;
+  else if (document.querySelector("[data-rows] tbody :checked")) document.querySelector("[data-decide-ticked]").click();
+  else if (link) location.assign(`${link.href}#decide`);
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector(".popover[open]")?.removeAttribute("open");
+  if ((event.ctrlKey || event.metaKey) && event.key === "Enter") event.target.form?.querySelector(".primary")?.click();
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key);
+  if (!target) return onQueueKey(event.key);
+  event.preventDefault();
+  target.matches("input") ? target.focus() : target.click();
+});
+
 on("submit", "form[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
 });
@@ -52,4 +99,8 @@ function markScrollers() {
 }
 markScrollers();
 document.addEventListener("htmx:afterSettle", markScrollers);
-document.querySelector("[aria-invalid=true]")?.focus();
+addEventListener("load", () => {
+  const refused = document.querySelector("[aria-invalid=true]");
+  if (refused) refused.focus();
+  else if (location.hash === "#decide") focusDecision();
+});

@@ -4,11 +4,13 @@ from django.template.loader import render_to_string
 
 TITLES = {
     400: "That cannot be done",
+    401: "You are not signed in",
     403: "You cannot do that",
     404: "There is nothing here",
     409: "Somebody else acted first",
     429: "Too many attempts",
     500: "Something went wrong",
+    502: "Another service does not answer",
 }
 
 

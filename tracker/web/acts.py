@@ -1,0 +1,251 @@
+"""The forms by which people act on findings and fixes. A fix's page, a finding's and the bulk page share them."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from tracker.errors import Refused
+from tracker.ledger import entries
+from tracker.models import Approval, Decision, Finding, Fix, FixClass, Installation, Priority, Status, User
+from tracker.triage import decisions, handling, reviews
+from tracker.triage.terms import Terms
+from tracker.triage.wording import counted
+from tracker.web.access import Request
+from tracker.web.forms import DateField, PersonField, TextField, refusals_shown_on
+from tracker.web.scope import Scope, id_field
+
+WAITING = "It waits for a second person, and takes effect when they approve."
+USUAL_ACCEPTANCE_DAYS = 90
+
+
+class TermsForm(forms.Form):
+    status = forms.ChoiceField(
+        label="Decision",
+        widget=forms.RadioSelect,
+        choices=[
+            (Status.ACCEPTED.value, "Accept"),
+            (Status.MITIGATED.value, "Mitigated"),
+            (Status.NOT_AFFECTED.value, "Not affected"),
+            (Status.PATCHED.value, "Patched"),
+        ],
+        error_messages={"required": "Choose a decision."},
+    )
+    control = forms.CharField(required=False, help_text="What stops it, such as “templates render in gVisor”.")
+    justification = forms.ChoiceField(required=False, choices=[("", "Choose one"), *Decision.Justification.choices])
+    reason = TextField(error_messages={"required": "A decision needs a reason."})
+    owner = PersonField()
+    until = DateField(label="Expires on", required=False)
+    ticket = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Optional: a link or a number"}))
+
+    def terms(self) -> Terms:
+        values = {one.name: self.cleaned_data[one.name] for one in fields(Terms) if one.name in self.cleaned_data}
+        # The page hides these for other decisions, and what is hidden must not reach the record.
+        if values["status"] != Status.MITIGATED:
+            values["control"] = ""
+        if values["status"] == Status.PATCHED:
+            values["until"] = None
+        if values["status"] == Status.NOT_AFFECTED and not values["justification"]:
+            raise Refused("Choose why it is not affected.", field="justification")
+        return Terms(**values)
+
+
+def usual_terms(user: User) -> dict[str, Any]:
+    days = min(USUAL_ACCEPTANCE_DAYS, Installation.current().max_acceptance_days)
+    return {"owner": user.pk, "until": timezone.localdate() + timedelta(days=days)}
+
+
+class Act(forms.Form):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    button: ClassVar[str]
+
+    def __init__(self, acts: "Acts", data: Any, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial, auto_id=f"{self.name}_%s")
+        self.acts, self.request, self.by = acts, acts.request, acts.request.user
+
+    def perform(self) -> None:
+        raise NotImplementedError
+
+    def report(self, done: str, approval: Approval | None = None) -> None:
+        if approval:
+            messages.info(self.request, f"{approval.summary}. {WAITING}")
+        else:
+            messages.success(self.request, done)
+
+
+class OnFindings(Act):
+    apply_to = forms.CharField(label="Applies to", required=False)
+    seen = id_field()
+    newest = id_field()
+
+    def __init__(self, acts: "Acts", data: Any, initial: dict[str, Any]) -> None:
+        super().__init__(acts, data, initial)
+        # Any query is valid, since a choice may have gone from the list by the time that it is sent.
+        choices = list(acts.choices)
+        sent = data.get("apply_to") if data else None
+        if sent and choices and sent not in dict(choices):
+            choices.insert(0, (sent, "As first chosen"))
+        self.fields["apply_to"].widget = forms.Select(choices=choices) if choices else forms.HiddenInput()
+
+    def findings(self, *, conflicts: bool = True) -> QuerySet[Finding]:
+        """Findings that appeared after the form was shown are left for somebody to look at."""
+        scope = Scope(self.cleaned_data["apply_to"], self.by) if self.acts.choices else self.acts.scope
+        chosen = scope.findings(or_acted_on_since=self.cleaned_data["seen"] if conflicts else None)
+        chosen = chosen.filter(pk__lte=self.cleaned_data["newest"])
+        return chosen.filter(fix=self.acts.fix) if self.acts.fix else chosen
+
+
+class Decide(OnFindings, TermsForm):
+    name, title, button = "decide", "Decide", "Record the decision"
+
+    version = forms.CharField(label="Upgraded to", required=False, help_text="The next import verifies it.")
+    carried_patch = forms.CharField(label="Or the patch that you carry", required=False)
+    decided_on = DateField(required=False, help_text="The record keeps both dates, and marks it as entered later.")
+
+    def perform(self) -> None:
+        decided = decisions.decide(self.findings(), self.terms(), self.by, seen=self.cleaned_data["seen"])
+        self.report(f"{decided.decision.entry.summary}.", decided.approval)
+        for warning in decided.decision.warnings:
+            messages.warning(self.request, f"{warning} This warning stays on the record.")
+
+
+class Assign(OnFindings):
+    name, title, button = "assign", "Assign", "Assign"
+
+    assignee = PersonField(required=False, empty_label="Nobody")
+
+    def perform(self) -> None:
+        assignee = self.cleaned_data["assignee"]
+        count = handling.assign(self.findings(conflicts=False), assignee, self.by)
+        self.report(f"Assigned {counted(count, 'finding')} to {assignee or 'nobody'}.")
+
+
+class Override(OnFindings):
+    name, title, button = "override", "Override the priority", "Set the priority"
+
+    priority = forms.TypedChoiceField(
+        choices=[*Priority.choices, ("", "as computed")], coerce=int, empty_value=None, required=False
+    )
+    reason = TextField(rows=2)
+
+    def perform(self) -> None:
+        values = self.cleaned_data
+        priority = values["priority"] and Priority(values["priority"])
+        approval = handling.override_priority(self.findings(), priority, values["reason"], self.by, seen=values["seen"])
+        self.report("The priority is set.", approval)
+
+
+class Reopen(OnFindings):
+    name, title, button = "reopen", "Take back a decision", "Reopen"
+
+    reason = TextField(rows=2, help_text="The decision stays in the history.")
+
+    def perform(self) -> None:
+        findings = self.findings()
+        if not findings.filter(decision__isnull=False, policy=None).exists():
+            raise Refused("No decision of a person is in force here. Cancel the plan or revoke the policy instead.")
+        count = decisions.reopen(findings, self.cleaned_data["reason"], self.by, seen=self.cleaned_data["seen"])
+        self.report(f"Reopened {counted(count, 'finding')}.")
+
+
+class OnFix(Act):
+    @property
+    def fix(self) -> Fix:
+        assert self.acts.fix
+        return self.acts.fix
+
+
+class Remark(OnFix):
+    name, title, button = "comment", "Comment", "Comment"
+
+    text = TextField(label="Comment", rows=2, required=False)
+    ticket = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Optional: a link or a number"}))
+
+    def perform(self) -> None:
+        values = self.cleaned_data
+        handling.comment(self.fix, self.by, values["text"], ticket=values["ticket"], finding=self.acts.finding)
+        self.report("Your comment is added.")
+
+
+class Reclassify(OnFix):
+    name, title, button = "reclassify", "Reclassify", "Reclassify"
+
+    fix_class = forms.ChoiceField(label="Class", choices=FixClass.choices)
+    serious = forms.BooleanField(required=False)
+    reason = TextField(rows=2)
+
+    def perform(self) -> None:
+        self.report(f"Reclassified {self.fix}.", reviews.reclassify(self.fix, **self.cleaned_data, by=self.by))
+
+
+class Dismiss(OnFix):
+    name, title, button = "dismiss", "Dismiss as a false flag", "Dismiss the fix"
+
+    reason = TextField(rows=2, help_text="This closes its findings on every deployment.")
+
+    def perform(self) -> None:
+        self.report(f"Dismissed {self.fix}.", reviews.dismiss(self.fix, self.cleaned_data["reason"], self.by))
+
+
+class Confirm(OnFix):
+    name, title, button = "confirm", "Confirm as a real fix", "Confirm the fix"
+
+    reason = TextField(rows=2, help_text="No later sync takes back what a person confirmed.")
+
+    def perform(self) -> None:
+        self.report(f"Confirmed {self.fix}.", reviews.confirm(self.fix, self.cleaned_data["reason"], self.by))
+
+
+class Acts:
+    """A page's forms. They act on `scope`, or on the person's pick among `choices` (queries and their words)."""
+
+    def __init__(
+        self,
+        request: Request,
+        scope: Scope,
+        *,
+        choices: Sequence[tuple[str, str]] = (),
+        fix: Fix | None = None,
+        finding: Finding | None = None,
+    ) -> None:
+        self.request, self.scope, self.choices, self.fix, self.finding = request, scope, choices, fix, finding
+        self.sent: Act | None = None
+        # Read before the page reads anything else, so that no act can slip in between.
+        self.marks = {
+            "seen": entries.head().sequence,
+            "newest": Finding.objects.aggregate(newest=Max("pk"))["newest"] or 0,
+        }
+
+    def performed(self, *kinds: type[Act]) -> bool:
+        """Carries out the form that was sent. Where it is refused, `forms` has it with its errors."""
+        if self.request.method != "POST":
+            return False
+        kind = next((kind for kind in kinds if kind.name == self.request.POST.get("act")), None)
+        if kind is None:
+            raise Refused("The form names no act that this page offers.")
+        data = self.request.POST.copy()
+        self.sent = kind(self, data, {})
+        if self.sent.is_valid():
+            with refusals_shown_on(self.sent):
+                self.sent.perform()
+                return True
+            if self.sent.non_field_errors():
+                # They have been told what changed, so sending it again is no longer blind.
+                data["seen"] = str(self.marks["seen"])
+        return False
+
+    def forms(self, *kinds: type[Act], **initial: dict[str, Any]) -> dict[str, Act]:
+        shown = {kind.name: kind(self, None, self._initial | initial.get(kind.name, {})) for kind in kinds}
+        return shown | ({self.sent.name: self.sent} if self.sent else {})
+
+    @cached_property
+    def _initial(self) -> dict[str, Any]:
+        of_fix = {"fix_class": self.fix.fix_class, "serious": self.fix.serious} if self.fix else {}
+        return self.marks | usual_terms(self.request.user) | of_fix | {"assignee": self.request.user.pk}

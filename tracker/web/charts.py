@@ -1,0 +1,92 @@
+"""The overview's two charts, as figures that templates draw in SVG."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from tracker.models import Component, Fix, JudgedVersion, Priority, Source, Tally
+from tracker.models.findings import LIVE
+from tracker.triage.actions import UNDECIDED
+
+WEEKS = 12
+VERSIONS = 8
+
+
+@dataclass(frozen=True)
+class Week:
+    monday: date
+    fixes: int
+    undecided: int
+    height: float
+    """As a percentage of the tallest week, as is `undecided_height`."""
+    undecided_height: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    priority: str
+    fixes: int
+    start: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Exposure:
+    version: JudgedVersion
+    deployments: int
+    fixes: int
+    segments: list[Segment]
+
+
+def intake_by_week() -> list[Week]:
+    """The fixes that exposed a deployment, by the week in which upstream merged them."""
+    first = _monday(timezone.localdate()) - timedelta(weeks=WEEKS - 1)
+    recent = Fix.objects.filter(state=Fix.State.ACTIVE, merged_at__gte=datetime.combine(first, time.min, UTC))
+    tallies = Tally.objects.filter(fix__in=recent).values_list("fix", "fix__merged_at")
+    fixes: Counter[date] = Counter()
+    undecided: Counter[date] = Counter()
+    for _, merged_at, still_open in tallies.annotate(still_open=Count("pk", filter=UNDECIDED)):
+        fixes[_monday(merged_at.date())] += 1
+        undecided[_monday(merged_at.date())] += bool(still_open)
+    scale = 100 / max(fixes.values(), default=1)
+    return [
+        Week(day, fixes[day], undecided[day], round(fixes[day] * scale, 1), round(undecided[day] * scale, 1))
+        for day in (first + timedelta(weeks=week) for week in range(WEEKS))
+    ]
+
+
+def deployed_versions(source: Source | None = None) -> dict[int, int]:
+    """How many deployments in service run each judged version."""
+    versions = source.versions.all() if source else JudgedVersion.objects.all()
+    components = Component.objects.filter(judged__in=versions, ended_at=None, deployment__retired_at=None)
+    return dict(components.values_list("judged").annotate(Count("deployment", distinct=True)))
+
+
+def exposure_by_version(deployed: dict[JudgedVersion, int]) -> list[Exposure]:
+    """The most exposed first: by the fixes that a version lacks, times the deployments that run it."""
+    lacking: dict[tuple[int, str], dict[int, int]] = defaultdict(dict)
+    tallies = Tally.objects.filter(LIVE).values_list("fix__source", "version", "fix").annotate(Max("priority"))
+    for source_id, versions, fix_id, priority in tallies:
+        for version in versions.split(", "):
+            priorities = lacking[source_id, version]
+            priorities[fix_id] = max(priority, priorities.get(fix_id, 0))
+    counts = {version: Counter(lacking[version.source_id, version.text].values()) for version in deployed}
+    shown = sorted(deployed, key=lambda one: (-counts[one].total() * deployed[one], one.text))[:VERSIONS]
+    scale = 100 / max([1, *(counts[version].total() for version in shown)])
+    return [Exposure(one, deployed[one], counts[one].total(), _segments(counts[one], scale)) for one in shown]
+
+
+def _segments(counts: Counter[int], scale: float) -> list[Segment]:
+    segments, start = [], 0
+    for priority in Priority:
+        if count := counts[priority]:
+            segments.append(Segment(str(priority.label), count, round(start * scale, 2), round(count * scale, 2)))
+            start += count
+    return segments
+
+
+def _monday(day: date) -> date:
+    return day - timedelta(days=day.weekday())

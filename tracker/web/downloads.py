@@ -1,0 +1,15 @@
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from tracker.evidence.spreadsheet import csv_lines
+
+
+def spreadsheet(name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, f"quietfix-{name}-{timezone.localdate()}.csv")
+    return StreamingHttpResponse(
+        csv_lines(header, rows), content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition}
+    )

@@ -1,0 +1,137 @@
+"""What a fix's page tells: the fault in plain words, where each release line stands, and what happened when."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time
+
+from django.urls import reverse
+
+from tracker.models import Decision, Fix, FixCommit, LedgerEntry, LineStatus, Plan, Policy, Tally, Verdict
+from tracker.triage.releases import release_order
+
+LATEST_ACTS = 20
+_IMPACTS = {
+    "code-execution": "crafted input may run code",
+    "memory-corruption": "crafted input may corrupt memory",
+    "disclosure": "crafted input may reveal data",
+    "crash": "crafted input may crash the process",
+    "denial-of-service": "crafted input may hang the service or exhaust it",
+    "bypass": "crafted input may get past a check",
+    "misparse": "input may be read as something that it is not",
+}
+_LIMITS = {
+    "platform": "It applies only on {}.",
+    "build": "It applies only to {} builds.",
+    "model-family": "It applies only to {} models.",
+    "quantisation": "It applies only with {} quantisation.",
+    "unreachable-from-sandbox": "A sandboxed template cannot reach it.",
+}
+_CLASSES = {"memory-safety": "memory-safety", "parser": "parser", "other-security": "security"}
+_LINE_TONES = {"fixed": "good", "not_affected": "", "waiting": "warning", "unknown": "warning"}
+
+
+def plain_words(fix: Fix) -> str:
+    places = " and ".join(surface.replace("-", " ") for surface in fix.surfaces)
+    kind = f"A {'serious ' if fix.serious else ''}{_CLASSES[fix.fix_class]} fix"
+    sentences = [f"{kind} in the {places} code of {fix.source}." if places else f"{kind} in {fix.source}."]
+    if fix.impact in _IMPACTS:
+        sentences.append(f"Without it, {_IMPACTS[fix.impact]}.")
+    sentences += [_LIMITS[limit["kind"]].format(limit["value"]) for limit in fix.limits if limit["kind"] in _LIMITS]
+    return " ".join(sentences)
+
+
+@dataclass
+class Line:
+    name: str
+    status: LineStatus | None = None
+    deployed: list[tuple[Verdict, int]] = field(default_factory=list)
+    """Each deployed version's verdict, and how many deployments run it."""
+
+    @property
+    def tone(self) -> str:
+        return _LINE_TONES.get(self.status.state, "danger") if self.status else "warning"
+
+
+def matrix(fix: Fix, running: dict[int, int]) -> list[Line]:
+    """`running` counts the deployments on each judged version."""
+    lines = {status.line: Line(status.line, status) for status in fix.lines.all()}
+    only_line = next(iter(lines)) if fix.source.rolling and len(lines) == 1 else None
+    verdicts = fix.verdicts.filter(version__in=running).select_related("version", "patch").defer("patch__text")
+    for verdict in sorted(verdicts, key=lambda one: (release_order(one.version.release), one.version.text)):
+        name = only_line or verdict.version.line or "unknown"
+        lines.setdefault(name, Line(name)).deployed.append((verdict, running[verdict.version_id]))
+    return list(lines.values())
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    text: str
+    detail: str = ""
+    url: str = ""
+    tone: str = ""
+
+
+def timeline(
+    fix: Fix, parts: Sequence[FixCommit], lines: Sequence[Line], plans: Sequence[Plan], policies: Sequence[Policy]
+) -> list[Moment]:
+    moments = [*_upstream(fix, parts, lines), Moment(fix.detected_at, "Flagged by quietfix", tone="info"), *_acts(fix)]
+    if fix.advisory_published_at:
+        moments.append(
+            Moment(fix.advisory_published_at, "Advisory published", ", ".join(fix.advisories), tone="danger")
+        )
+    for plan in plans:
+        text = f"Planned: upgrade to {plan.target} by {plan.date}"
+        at = max(plan.created_at, fix.detected_at)
+        moments.append(Moment(at, text, plan.owner.email, reverse("plan", args=[plan.pk]), "info"))
+    for policy in policies:
+        at = max(policy.in_force_from or fix.detected_at, fix.detected_at)
+        url = reverse("policy", args=[policy.pk])
+        moments.append(Moment(at, f"Covered by the policy “{policy.name}”", policy.decision.owner, url, "info"))
+    return sorted(moments, key=lambda moment: moment.at)
+
+
+def by_status(tallies: Sequence[Tally]) -> list[tuple[str, int]]:
+    counts: Counter[str] = Counter()
+    for tally in tallies:
+        counts[tally.status] += tally.count
+    return counts.most_common()
+
+
+def _upstream(fix: Fix, parts: Sequence[FixCommit], lines: Sequence[Line]) -> Iterator[Moment]:
+    yield Moment(fix.merged_at, "Merged upstream" if fix.original else "Named in the release notes")
+    for part in parts:
+        if part.role != FixCommit.Role.ORIGINAL:
+            reverted = part.role == FixCommit.Role.REVERT
+            text = f"{'Reverted on' if reverted else 'Backported to'} {part.commit.branch or 'another branch'}"
+            yield Moment(part.commit.committed_at, text, tone="danger" if reverted else "")
+    releases: dict[date, set[str]] = defaultdict(set)
+    for status in (line.status for line in lines if line.status):
+        if status.state == LineStatus.State.FIXED and status.released_on:
+            releases[status.released_on].add(status.version)
+    for day, versions in releases.items():
+        # A release has no time of day: it goes after that day's commits, and before a flag that followed it.
+        at = datetime.combine(day, time.max, UTC) if day != fix.detected_at.date() else fix.detected_at
+        yield Moment(at, f"Released in {', '.join(sorted(versions, key=release_order))}", tone="good")
+
+
+def _acts(fix: Fix) -> Iterator[Moment]:
+    on_this_fix = Decision.findings.through.objects.filter(finding__fix=fix).values("decision")
+    decisions = Decision.objects.filter(pk__in=on_this_fix).select_related(
+        "entry", "recorded_by", "approval__answered_by"
+    )
+    decisions = decisions.defer("entry__body", "relied_on", "approval__request").order_by("-pk")
+    # An upgrade is one decision for each deployment, so only the latest is told.
+    for decision in [*decisions.exclude(recorded_by=None)[:LATEST_ACTS], *decisions.filter(recorded_by=None)[:1]]:
+        url = reverse("decision", args=[decision.pk])
+        tone = "info" if decision.recorded_by else "good"
+        yield Moment(decision.recorded_at, decision.entry.summary, decision.recorder, url, tone)
+        approval = getattr(decision, "approval", None)
+        if approval and approval.answered_at:
+            yield Moment(approval.answered_at, approval.get_state_display(), str(approval.answered_by or "system"), url)
+    others = LedgerEntry.objects.filter(
+        kind__in=("assigned", "override", "reopened", "review", "promotion"), body__contains=f'"{fix.public_id}"'
+    )
+    for entry in others.defer("body").order_by("-pk")[:LATEST_ACTS]:
+        yield Moment(entry.at, entry.summary, entry.actor, reverse("ledger-entry", args=[entry.pk]))

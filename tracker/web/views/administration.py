@@ -1,0 +1,136 @@
+"""The baseline's date, the rules, and people."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from tracker.models import Installation, LedgerEntry, Priority, Role, User
+from tracker.triage.baseline import preview_baseline, set_baseline
+from tracker.triage.people import add_user, change_user, issue_password_path
+from tracker.triage.priority import RANKING_POLICY
+from tracker.triage.rules import change_rules
+from tracker.triage.second_person import second_person_required
+from tracker.triage.wording import counted
+from tracker.web.access import Request, requires
+from tracker.web.forms import DateField, posted, refusals_shown_on
+from tracker.web.views.account import site_url
+
+CLOCKS = ("days_to_decide", "days_to_fix")
+ROLES = {
+    Role.VIEWER: "Reads everything, and exports evidence.",
+    Role.ANALYST: "Also decides, plans, proposes policies and imports inventory.",
+    Role.APPROVER: "Also approves what somebody else asked for.",
+    Role.ADMIN: "Also manages sources, channels, people and rules.",
+}
+
+
+def _days(label: str, help_text: str = "") -> forms.IntegerField:
+    return forms.IntegerField(label=label, help_text=help_text, min_value=1, max_value=3650)
+
+
+class BaselineForm(forms.Form):
+    target = DateField(label="Target date", help_text="Once set, it is never moved.")
+
+
+class RulesForm(forms.Form):
+    organisation = forms.CharField(required=False, max_length=200, help_text="Named in the evidence report.")
+    second_person = forms.ChoiceField(
+        label="Ask for a second person",
+        choices=Installation.SecondPerson.choices,
+        help_text="For whatever removes or lowers a critical or high finding without fixing it.",
+    )
+    max_acceptance_days = _days("Longest acceptance, in days", "It also bounds plans, policies and the baseline.")
+    stale_days = _days("Inventory is stale after, in days")
+
+    def __init__(self, data: Any, *, editable: bool) -> None:
+        rules: dict[str, Any] = Installation.current().rules()
+        super().__init__(data, initial=rules)
+        for clock in CLOCKS:
+            for priority in Priority.labels:
+                name = f"{clock}_{priority}"
+                self.fields[name] = _days(f"{clock.replace('_', ' ').capitalize()}: {priority}")
+                self.fields[name].widget.attrs["aria-label"] = self.fields[name].label
+                self.fields[name].initial = rules[clock][priority]
+        for field in self.fields.values():
+            field.disabled = not editable
+
+    def rules(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        clocks = {clock: {name: values[f"{clock}_{name}"] for name in Priority.labels} for clock in CLOCKS}
+        return {name: values[name] for name in self.base_fields} | clocks
+
+
+class PersonForm(forms.Form):
+    email = forms.EmailField(label="E-mail address")
+    name = forms.CharField(required=False, max_length=200)
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.ANALYST)
+
+
+class StandingForm(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices)
+    active = forms.BooleanField(label="May sign in", required=False, help_text="Their decisions stay on the record.")
+
+
+@requires(Role.VIEWER, post=Role.ADMIN)
+def baseline(request: Request) -> HttpResponse:
+    usual = timedelta(days=min(90, Installation.current().max_acceptance_days))
+    form = BaselineForm(posted(request), initial={"target": timezone.localdate() + usual})
+    if form.is_valid():
+        with refusals_shown_on(form):
+            count = set_baseline(form.cleaned_data["target"], request.user)
+            messages.success(request, f"The baseline of {counted(count, 'finding')} has its target date.")
+            return redirect("overview")
+    backlog = preview_baseline()
+    context = {
+        "form": form,
+        "backlog": backlog,
+        "by_priority": [(priority.label, count) for priority, count in backlog.findings_by_priority.items()],
+        "earlier": LedgerEntry.objects.filter(kind="baseline").defer("body").order_by("-pk")[:20],
+    }
+    return render(request, "administration/baseline.html", context)
+
+
+@requires(Role.VIEWER, post=Role.ADMIN)
+def rules(request: Request) -> HttpResponse:
+    form = RulesForm(posted(request), editable=request.user.has_role(Role.ADMIN))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            change_rules(form.rules(), request.user)
+            messages.success(request, "The rules are saved.")
+            return redirect("rules")
+    ranks = [(one.label, text, [form[f"{clock}_{one.label}"] for clock in CLOCKS]) for one, text in RANKING_POLICY]
+    context = {"form": form, "ranks": ranks, "second_person": second_person_required()}
+    return render(request, "administration/rules.html", context)
+
+
+@requires(Role.ADMIN)
+def people(request: Request) -> HttpResponse:
+    form = PersonForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            added = add_user(**form.cleaned_data, by=request.user)
+            messages.success(request, f"Added {added.email}. To let them in, make a password link.")
+            return redirect("person", added.pk)
+    return render(request, "administration/people.html", {"form": form, "people": User.objects.all(), "roles": ROLES})
+
+
+@requires(Role.ADMIN)
+def person(request: Request, pk: int) -> HttpResponse:
+    person = get_object_or_404(User, pk=pk)
+    wants_link = "password_link" in request.POST
+    form = StandingForm(
+        None if wants_link else posted(request), initial={"role": person.role, "active": person.is_active}
+    )
+    if form.is_valid():
+        with refusals_shown_on(form):
+            change_user(person, request.user, **form.cleaned_data)
+            messages.success(request, f"Saved {person.email}.")
+            return redirect("overview" if person == request.user else "people")
+        person.refresh_from_db()
+    link = site_url(request) + issue_password_path(person, request.user) if wants_link else ""
+    return render(request, "administration/person.html", {"person": person, "form": form, "link": link, "roles": ROLES})

@@ -1,0 +1,109 @@
+from collections import defaultdict
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Max
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from tracker.errors import Refused
+from tracker.models import Approval, Deployment, Finding, Fix, Role
+from tracker.triage.approvals import approve, reject
+from tracker.triage.second_person import second_person_required
+from tracker.web.access import Request, requires
+from tracker.web.forms import refusals_shown_on
+from tracker.web.paging import page_of
+from tracker.web.scope import id_field
+
+SHOWN = 5
+
+
+class AnswerForm(forms.Form):
+    approval = id_field()
+    answer = forms.ChoiceField(choices=[("approve", "approve"), ("reject", "reject")])
+    comment = forms.CharField(
+        required=False, widget=forms.Textarea({"rows": 1, "placeholder": "Needed for a rejection"})
+    )
+
+
+@requires(Role.VIEWER, post=Role.ANALYST)
+def approvals(request: Request) -> HttpResponse:
+    sent = None
+    if request.method == "POST":
+        sent = AnswerForm(request.POST, auto_id="sent_%s")
+        if _answered(request, sent):
+            return redirect("approvals")
+    requests = Approval.objects.select_related(
+        "requested_by", "answered_by", "decision__policy", "decision__recorded_by"
+    )
+    waiting = list(requests.filter(state=Approval.State.WAITING).order_by("pk"))
+    cards = _cards(waiting)
+    for card in cards:
+        pk = card["approval"].pk
+        is_sent = sent and sent.cleaned_data.get("approval") == pk
+        card["form"] = sent if is_sent else AnswerForm(initial={"approval": pk}, auto_id=f"request{pk}_%s")
+    if sent and not any(card["form"] is sent for card in cards):
+        for errors in sent.errors.values():
+            messages.error(request, str(errors[0]))
+    context = {
+        "cards": cards,
+        "page": page_of(request, requests.exclude(state=Approval.State.WAITING).order_by("-answered_at"), 25),
+        "required": second_person_required(),
+    }
+    return render(request, "approvals/list.html", context)
+
+
+def _answered(request: Request, form: AnswerForm) -> bool:
+    if not form.is_valid():
+        if "approval" not in form.cleaned_data:
+            raise Refused("The form names no request.")
+        return False
+    approval = get_object_or_404(Approval, pk=form.cleaned_data["approval"])
+    with refusals_shown_on(form):
+        (approve if form.cleaned_data["answer"] == "approve" else reject)(
+            approval, request.user, form.cleaned_data["comment"]
+        )
+        messages.success(request, f"{approval.get_state_display()}: {approval.summary}.")
+        return True
+    return False
+
+
+def _cards(waiting: list[Approval]) -> list[dict[str, Any]]:
+    """What an approver needs in order to answer without leaving the page."""
+    held = Finding.objects.filter(approval__in=waiting).values("approval")
+    totals = {row["approval"]: row for row in held.annotate(findings=Count("pk"), top=Max("priority"))}
+    named: dict[str, dict[int, list[Any]]] = defaultdict(dict)
+    for kind in ("fixes", "deployments"):
+        named[kind] = {one.pk: one.request.get(kind, []) for one in waiting}
+    fixes = Fix.objects.defer("reasons").in_bulk(_first(named["fixes"]), field_name="public_id")
+    deployments = Deployment.objects.in_bulk(_first(named["deployments"]))
+    return [
+        {
+            "approval": one,
+            "held": totals.get(one.pk),
+            "fixes": [fixes[name] for name in named["fixes"][one.pk][:SHOWN]],
+            "more_fixes": len(named["fixes"][one.pk][SHOWN:]),
+            "names": [deployments[pk] for pk in named["deployments"][one.pk][:SHOWN]],
+            "more": len(named["deployments"][one.pk][SHOWN:]),
+            "values": _context_values(one),
+        }
+        for one in waiting
+    ]
+
+
+def _first(named: dict[int, list[Any]]) -> list[Any]:
+    return [name for names in named.values() for name in names[:SHOWN]]
+
+
+def _context_values(approval: Approval) -> list[tuple[str, str]]:
+    values = approval.request.get("values", {}) if approval.kind == Approval.Kind.CONTEXT else {}
+    return [(name.replace("_", " ").capitalize(), _in_words(value)) for name, value in values.items()]
+
+
+def _in_words(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "not declared", True: "yes", False: "no"}[value]
+    if isinstance(value, dict):
+        return f"{value['name']} ({value['kind']}, {'trusted' if value['trusted'] else 'untrusted'})"
+    return (", ".join(map(_in_words, value)) or "none") if isinstance(value, list) else str(value)

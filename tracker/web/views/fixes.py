@@ -1,0 +1,228 @@
+"""A fix's page, a finding's page, and acting on many findings at once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from django.db.models import Max
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from tracker.errors import Refused
+from tracker.models import (
+    Approval,
+    Decision,
+    Diff,
+    Finding,
+    Fix,
+    Plan,
+    Policy,
+    Priority,
+    Role,
+    Status,
+    Tally,
+    Verification,
+)
+from tracker.models.findings import LIVE
+from tracker.triage.lookup import find_fix
+from tracker.triage.releases import release_order
+from tracker.triage.wording import counted
+from tracker.web import fix_story
+from tracker.web.access import Request, requires
+from tracker.web.acts import Act, Acts, Assign, Confirm, Decide, Dismiss, Override, Reclassify, Remark, Reopen
+from tracker.web.charts import deployed_versions
+from tracker.web.diffs import highlighted
+from tracker.web.queue_rows import ranked_fixes, rows_of
+from tracker.web.scope import Scope
+from tracker.web.views.queue import filter_chips, listed
+
+DEPLOYMENTS_SHOWN = 8
+FIXES_SHOWN = 30
+ON_FINDINGS = (Decide, Assign, Override, Reopen)
+
+
+@requires(Role.VIEWER, post=Role.ANALYST)
+def fix(request: Request, public_id: str) -> HttpResponse:
+    fix = find_fix(public_id)
+    if fix.public_id != public_id:
+        return redirect("fix", fix.public_id)
+    # The address carries the queue's filters, which give the next fix and the first choice of findings.
+    came_from = Scope(request.GET, request.user)
+    scope = Scope(urlencode({"tab": "all", "fix": fix.public_id}), request.user)
+    acts = Acts(request, scope, fix=fix)
+    tallies = list(fix.tallies.all())
+    live = [one for one in tallies if one.status != Status.CLOSED and one.verification != Verification.VERIFIED]
+    acts.choices = _choices(fix, live, came_from)
+    neighbours = _neighbours(fix, came_from)
+    if acts.performed(*ON_FINDINGS, Remark, Reclassify, Dismiss, Confirm):
+        if "then_next" in request.POST:
+            return redirect(neighbours.get("next_url") or f"{reverse('queue')}?{came_from.query()}")
+        return redirect(request.get_full_path())
+    context = {
+        "fix": fix,
+        "came_from": came_from,
+        "forms": acts.forms(*_offered(fix, live), reopen={"apply_to": "tab=all"}),
+        "priority": max((one.priority for one in live), default=None),
+        "due": min((one.due for one in live if one.due), default=None),
+        "exposed": sum(one.count for one in live),
+        "statuses": fix_story.by_status(tallies),
+        "upgrades": sorted({one.remedy_version for one in live if one.remedy_version}, key=release_order),
+        "findings": listed(fix.findings.filter(LIVE).order_by("-priority", "pk")[:DEPLOYMENTS_SHOWN]),
+        "comments": fix.comments.select_related("author", "finding__deployment"),
+    }
+    return render(request, "fixes/fix.html", context | neighbours | _story(fix))
+
+
+@requires(Role.VIEWER, post=Role.ANALYST)
+def finding(request: Request, pk: int) -> HttpResponse:
+    related = ("fix__source", "deployment", "plan__target", "policy", "assignee", "approval")
+    finding = get_object_or_404(Finding.objects.select_related(*related), pk=pk)
+    query = urlencode({"tab": "all", "fix": finding.fix.public_id, "deployment": finding.deployment_id})
+    acts = Acts(request, Scope(query, request.user), fix=finding.fix, finding=finding)
+    if acts.performed(*ON_FINDINGS, Remark):
+        return redirect("finding", pk)
+    offered: list[type[Act]] = [Remark]
+    if finding.status != Status.CLOSED and finding.verification != Verification.VERIFIED:
+        offered += [Decide, Assign, Override, *([Reopen] if finding.decision_id and not finding.policy_id else [])]
+    context = {
+        "finding": finding,
+        "fix": finding.fix,
+        "forms": acts.forms(*offered),
+        "verdicts": finding.fix.verdicts.filter(version__text__in=finding.version.split(", ")).select_related(
+            "version", "patch"
+        ),
+        "decision": Decision.objects.filter(pk=finding.decision_id or 0).select_related("recorded_by").first(),
+        "history": _history(finding),
+        "comments": finding.comments.select_related("author"),
+    }
+    return render(request, "fixes/finding.html", context)
+
+
+@requires(Role.ANALYST)
+def bulk(request: Request) -> HttpResponse:
+    scope = Scope(request.GET, request.user)
+    if "ticked" in request.GET and request.GET["ticked"] not in scope.values:
+        raise Refused("Nothing is ticked. Go back, and tick the rows to act on.")
+    acts = Acts(request, scope)
+    if acts.performed(*ON_FINDINGS):
+        fixes = scope.values.get("fix", ())
+        if len(fixes) == 1 and "deployment" in scope.values:
+            return redirect("fix", fixes[0])
+        return redirect(f"{reverse('queue')}?{scope.query(fix=None, action=None)}")
+    fix_ids = ranked_fixes(scope)
+    context = {
+        "scope": scope,
+        "chips": filter_chips(scope),
+        "forms": acts.forms(Decide, Assign, Override, *([Reopen] if scope.tab in ("all", "history") else [])),
+        "opened": request.GET.get("open"),
+        "rows": rows_of(scope, fix_ids[:FIXES_SHOWN]),
+        "fixes": len(fix_ids),
+        "more": len(fix_ids[FIXES_SHOWN:]),
+        "totals": scope.counted().filter(LIVE).aggregate(findings=scope.size, top=Max("priority")),
+    }
+    return render(request, "queue/bulk.html", context)
+
+
+def _offered(fix: Fix, live: Sequence[Tally]) -> list[type[Act]]:
+    offered: list[type[Act]] = [Decide, Assign, Override] if live else []
+    if any(one.status in Decision.Kind.values for one in live):
+        offered.append(Reopen)
+    if fix.state != Fix.State.ACTIVE or not fix.reviewed_by_id:
+        offered.append(Confirm)
+    return [*offered, Reclassify, *([Dismiss] if fix.state == Fix.State.ACTIVE else []), Remark]
+
+
+def _choices(fix: Fix, live: Sequence[Tally], came_from: Scope) -> list[tuple[str, str]]:
+    """Which findings a form may apply to. The first is preselected."""
+    undecided = [one for one in live if one.status == Status.OPEN]
+    total, exposed = sum(one.count for one in undecided), sum(one.count for one in live)
+    choices = _as_filtered(fix, came_from)
+    if undecided:
+        choices.append(("tab=all&status=open", f"{counted(total, 'undecided deployment')}"))
+    for name in ("priority", "version"):
+        counts: Counter[str] = Counter()
+        for one in undecided:
+            for value in [str(Priority(one.priority).label)] if name == "priority" else one.version.split(", "):
+                counts[value] += one.count
+        for value, count in counts.most_common() if len(counts) > 1 else ():
+            words = f"{count:,} undecided {'at' if name == 'priority' else 'on'} {value}"
+            choices.append((urlencode({"tab": "all", "status": "open", name: value}), words))
+    return [*choices, ("tab=all", f"All {exposed:,} exposed{', decided or not' if exposed > total else ''}")]
+
+
+def _as_filtered(fix: Fix, came_from: Scope) -> list[tuple[str, str]]:
+    if not came_from.values.keys() - {"tab", "sort", "q", "source", "fix", "fix_class", "week"}:
+        return []
+    query = came_from.query(tab=came_from.values.get("tab", "all"), fix=[fix.public_id])
+    scope = Scope(query, came_from.user)
+    count = scope.counted().filter(LIVE).aggregate(size=scope.size)["size"]
+    if count == 1:
+        return [(query, f"Only {name}") for name in scope.findings().values_list("deployment__name", flat=True)[:1]]
+    return [(query, f"The {count:,} that your filters match")] if count else []
+
+
+def _neighbours(fix: Fix, came_from: Scope) -> dict[str, Any]:
+    if "tab" not in came_from.values:
+        return {}
+    ids = ranked_fixes(came_from)
+    place = ids.index(fix.pk) if fix.pk in ids else -1
+    around = {"previous_url": ids[place - 1] if place > 0 else 0, "next_url": next(iter(ids[place + 1 :]), 0)}
+    names = dict(Fix.objects.filter(pk__in=around.values()).values_list("pk", "public_id"))
+    urls = {key: f"{reverse('fix', args=[names[pk]])}?{came_from.query()}" for key, pk in around.items() if pk}
+    return {"place": place + 1, "places": len(ids), "in_queue": True, **urls}
+
+
+def _story(fix: Fix) -> dict[str, Any]:
+    source = fix.source
+    running = deployed_versions(source)
+    lines = fix_story.matrix(fix, running)
+    parts = list(fix.parts.select_related("commit").defer("commit__record", "commit__assessment"))
+    diff = Diff.objects.filter(commit__source=source, commit__sha=fix.original).first()
+    files = highlighted(diff.files, fix.reasons) if diff else []
+    marked = {number for file in files for line in file.lines for number, _ in line.reasons}
+    covers = list(fix.findings.exclude(plan=None, policy=None).values_list("plan", "policy").distinct())
+    plans = Plan.objects.filter(pk__in=[plan for plan, _ in covers], cancelled_at=None).select_related(
+        "target", "owner"
+    )
+    policies = Policy.objects.filter(pk__in=[policy for _, policy in covers]).select_related("decision")
+    return {
+        "plain_words": fix_story.plain_words(fix),
+        "reasons": [(number, reason, number in marked) for number, reason in enumerate(fix.reasons, 1)],
+        "lines": lines,
+        "unjudged": len(running) - sum(len(line.deployed) for line in lines),
+        "files": files,
+        "files_left_out": diff.files_left_out if diff else 0,
+        "message": next((part.commit for part in parts if part.commit.sha == fix.original), None),
+        "commits": [(part, source.commit_url(part.commit.sha)) for part in parts],
+        "issues": [(issue, source.issue_url(issue)) for issue in fix.issues]
+        + [(f"#{pull}", source.issue_url(pull)) for pull in fix.pulls],
+        "notes": list(dict.fromkeys(fix.notes.values_list("text", flat=True))),
+        "advisories": fix.advisory_records.all(),
+        "related": fix.related.defer("reasons"),
+        "patches": fix.patches.defer("text"),
+        "waiting": _waiting(fix),
+        "timeline": fix_story.timeline(fix, parts, lines, list(plans), list(policies)),
+    }
+
+
+def _history(finding: Finding) -> list[dict[str, Any]]:
+    """Each change, with what it altered."""
+    watched = ("status", "priority", "version", "verdict", "verification", "owner", "due")
+    changes = finding.changes.select_related("entry", "decision").defer("entry__body", "decision__relied_on")
+    history, before = [], None
+    for change in changes.order_by("pk"):
+        altered = {
+            name
+            for name in (*watched, "cause", "decision_id")
+            if before is None or getattr(change, name) != getattr(before, name)
+        }
+        history.append({"change": change, "altered": altered, "first": before is None})
+        before = change
+    return history[::-1]
+
+
+def _waiting(fix: Fix) -> list[Approval]:
+    waiting = Approval.objects.filter(state=Approval.State.WAITING).select_related("requested_by")
+    return [approval for approval in waiting if fix.public_id in approval.request.get("fixes", ())]

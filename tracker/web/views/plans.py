@@ -1,0 +1,151 @@
+from datetime import date, timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from tracker.models import Component, Deployment, Finding, JudgedVersion, Plan, Role, Source
+from tracker.models.findings import LIVE
+from tracker.triage.lookup import find_source
+from tracker.triage.plan_progress import progress_of
+from tracker.triage.plans import cancel_plan, closed_by, make_plan, running
+from tracker.triage.releases import is_at_least, release_order
+from tracker.triage.wording import counted
+from tracker.web.access import Request, requires
+from tracker.web.charts import deployed_versions
+from tracker.web.choosing import WhichDeployments, offer
+from tracker.web.forms import DateField, PersonField, ReasonForm, TextField, posted, refusals_shown_on
+from tracker.web.paging import page_of
+from tracker.web.scope import Scope
+
+USUAL_NOTICE = timedelta(days=14)
+NAMES_SHOWN = 12
+
+
+class Reach(WhichDeployments):
+    """What a plan would cover."""
+
+    version = forms.CharField(label="Upgrade to", max_length=200, widget=forms.TextInput({"list": "releases"}))
+    running = forms.MultipleChoiceField(
+        label="Deployments that now run",
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Tick at least one version."},
+    )
+    unplanned = forms.BooleanField(label="Leave out those that a plan already takes this far", required=False)
+
+    def __init__(self, scope: Scope, source: Source, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.source, self.given = source, scope.values.get("deployment")
+        counts = deployed_versions(source)
+        versions = sorted(source.versions.filter(pk__in=counts), key=lambda one: release_order(one.release))
+        if self.given:
+            theirs = Component.objects.filter(deployment__in=self.given, ended_at=None, judged__source=source)
+            counts = dict(theirs.values_list("judged").annotate(Count("pk")))
+        self.versions = [one for one in versions if one.pk in counts]
+        offer(self, "running", [(one.text, f"{one.text} ({counts[one.pk]:,})") for one in self.versions])
+
+    def chosen(self) -> QuerySet[Deployment]:
+        values = self.cleaned_data
+        chosen = running(self.source, values["running"])
+        chosen = chosen.filter(**{name: values[name] for name in ("environment", "group") if values[name]})
+        for ids in (self.given, [one.pk for one in values["deployments"]]):
+            chosen = chosen.filter(pk__in=ids) if ids else chosen
+        if values["unplanned"]:
+            plans = Plan.objects.filter(target__source=self.source, cancelled_at=None, date__gte=timezone.localdate())
+            targets = plans.values_list("pk", "target__release")
+            chosen = chosen.exclude(plans__in=[pk for pk, to in targets if is_at_least(to, values["version"])])
+        return chosen
+
+
+class PlanForm(Reach):
+    date = DateField(label="By")
+    owner = PersonField()
+    ticket = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Optional: a link or a number"}))
+    note = TextField(rows=2, required=False)
+
+
+@requires(Role.VIEWER)
+def plans(request: Request) -> HttpResponse:
+    page = page_of(request, Plan.objects.select_related("target__source", "owner").order_by("-pk"), 25)
+    return render(request, "plans/list.html", {"page": page, "plans": progress_of(page.object_list)})
+
+
+@requires(Role.VIEWER, post=Role.ANALYST)
+def plan(request: Request, pk: int) -> HttpResponse:
+    plan = get_object_or_404(Plan.objects.select_related("target__source", "owner", "created_by"), pk=pk)
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            cancel_plan(plan, form.cleaned_data["reason"], request.user)
+            messages.success(request, "The plan is cancelled. What it covered needs a decision again.")
+            return redirect("plan", pk)
+    covered = Finding.objects.filter(LIVE, plan=plan)
+    context = {
+        "plan": plan,
+        "progress": progress_of([plan])[0],
+        "form": form,
+        "covers": covered.aggregate(findings=Count("pk"), fixes=Count("fix", distinct=True)),
+        "page": page_of(request, plan.deployments.all()),
+    }
+    return render(request, "plans/plan.html", context)
+
+
+@requires(Role.ANALYST)
+def new_plan(request: Request) -> HttpResponse:
+    query = request.GET.copy()
+    target = query.pop("version", [""])[-1]
+    scope = Scope(query, request.user)
+    if "source" not in scope.values:
+        return render(request, "plans/which_source.html", {"sources": Source.objects.all()})
+    source = find_source(scope.values["source"])
+    if request.htmx:
+        return render(
+            request, "plans/preview.html", _preview(Reach(scope, source, request.POST), request.POST.get("date"))
+        )
+    form = PlanForm(scope, source, posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            values = form.cleaned_data
+            terms = {"ticket": values["ticket"], "note": values["note"]}
+            made = make_plan(
+                source, values["version"], form.chosen(), values["date"], values["owner"], request.user, **terms
+            )
+            covered = counted(made.deployments.count(), "deployment")
+            messages.success(request, f"Planned: {covered} to {source} {made.target} by {made.date}.")
+            return redirect("overview") if "running" in query else redirect("plan", made.pk)
+    releases = sorted(source.versions.filter(candidate=True).values_list("text", flat=True), key=release_order)
+    target = target or next(reversed(releases), "")
+    behind = [one.text for one in form.versions if not is_at_least(one.release, target)]
+    start = {"version": target, "running": query.getlist("running") or behind, "unplanned": not form.given}
+    preview = _preview(Reach(scope, source, posted(request) or start), request.POST.get("date"))
+    form.initial = start | {"owner": request.user.pk, "date": _usual_date(preview)}
+    return render(request, "plans/new.html", {"form": form, "source": source, "releases": releases[::-1], **preview})
+
+
+def _preview(reach: Reach, day: str | None) -> dict[str, Any]:
+    if not reach.is_valid():
+        return {"unclear": next(f"{reach[name].label}: {errors[0]}" for name, errors in reach.errors.items())}
+    chosen = reach.chosen()
+    judged = JudgedVersion.objects.filter(source=reach.source, judged_at__isnull=False)
+    target = judged.filter(text=reach.cleaned_data["version"]).first()
+    closes = closed_by(target, chosen) if target else None
+    fix_by = closes.first_fix_by if closes else None
+    count = chosen.count()
+    return {
+        "target": target,
+        "closes": closes,
+        "chosen": count,
+        "names": chosen[:NAMES_SHOWN],
+        "more": max(0, count - NAMES_SHOWN),
+        "late": bool(fix_by and fix_by.isoformat() < (day or timezone.localdate().isoformat())),
+    }
+
+
+def _usual_date(preview: dict[str, Any]) -> date:
+    today = timezone.localdate()
+    fix_by = preview["closes"].first_fix_by if preview.get("closes") else None
+    return min(fix_by, today + USUAL_NOTICE) if fix_by and fix_by >= today else today + USUAL_NOTICE

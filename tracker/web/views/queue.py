@@ -1,0 +1,158 @@
+"""The queue of fixes, the list of findings behind it, and their spreadsheets."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpResponse, QueryDict, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from tracker.models import Deployment, Finding, FixClass, Priority, Remedy, Role, SavedView, Source, Status
+from tracker.triage.descriptions import describe_findings
+from tracker.triage.store import chunks
+from tracker.triage.wording import checked_text, counted
+from tracker.web.access import Request, requires
+from tracker.web.downloads import spreadsheet
+from tracker.web.paging import page_of
+from tracker.web.queue_rows import fixes_by_tab, ranked_fixes, rows_of
+from tracker.web.scope import DUE, SORTS, TABS, Scope
+
+UNFOLDED = 10
+_FINDING_COLUMNS = (
+    *("id", "fix", "title", "runtime", "deployment", "environment", "version", "verdict", "priority", "status"),
+    *("verification", "owner", "baseline", "detected_at", "decide_by", "fix_by", "due", "overdue", "until"),
+)
+
+
+@requires(Role.VIEWER)
+def queue(request: Request) -> HttpResponse:
+    scope = Scope(request.GET, request.user)
+    counts = fixes_by_tab(scope)
+    if "tab" not in scope.values:
+        first = "new" if counts["new"] or not counts["baseline"] else "baseline"
+        scope.tab = scope.values["tab"] = "open" if scope.filtered else first
+    page = page_of(request, ranked_fixes(scope))
+    context = {
+        "page": page,
+        "rows": rows_of(scope, page.object_list),
+        "counts": counts,
+        "saved_views": SavedView.objects.filter(user=request.user),
+    }
+    return render(request, "queue/queue.html", _filter_bar(scope, counts) | context)
+
+
+@requires(Role.VIEWER)
+def findings(request: Request) -> HttpResponse:
+    scope = Scope(request.GET, request.user)
+    ordered = scope.findings().order_by("-priority", "pk")
+    if request.htmx:
+        shown = listed(ordered[: UNFOLDED + 1])
+        return render(
+            request, "queue/unfolded.html", {"scope": scope, "findings": shown[:UNFOLDED], "more": shown[UNFOLDED:]}
+        )
+    page = page_of(request, ordered, 100)
+    context = {"page": page, "findings": listed(page.object_list), "one_fix": len(scope.values.get("fix", ())) == 1}
+    return render(request, "queue/findings.html", _filter_bar(scope, {}) | context)
+
+
+def listed(findings: Any) -> list[Finding]:
+    """Sorts the bare ids first, so that only the rows shown are joined to their fix and deployment."""
+    ids = list(findings.values_list("pk", flat=True))
+    rows: QuerySet[Finding] = Finding.objects.select_related("deployment", "fix").defer("fix__reasons")
+    by_id = rows.in_bulk(ids)
+    return [by_id[pk] for pk in ids]
+
+
+@requires(Role.VIEWER)
+def queue_spreadsheet(request: Request) -> StreamingHttpResponse:
+    header = ("fix", "title", "runtime", "class", "priority", "deployments", "versions", "status", "remedy", "due")
+    return spreadsheet("queue", (*header, "advisories", "merged_on"), _fix_lines(Scope(request.GET, request.user)))
+
+
+@requires(Role.VIEWER)
+def findings_spreadsheet(request: Request) -> StreamingHttpResponse:
+    chosen = Scope(request.GET, request.user).findings().order_by("-priority", "pk")
+    rows = map(_finding_line, describe_findings(chosen))
+    return spreadsheet("findings", (*_FINDING_COLUMNS, "remedy", "remedy_version"), rows)
+
+
+@requires(Role.VIEWER)
+@require_POST
+def save_view(request: Request) -> HttpResponse:
+    query = Scope(request.GET, request.user).query()
+    name = checked_text(request.POST.get("name", ""), "name", missing="A view needs a name.", limit=100).strip()
+    SavedView.objects.update_or_create(user=request.user, name=name, defaults={"query": query})
+    messages.success(request, f"Saved the view “{name}”.")
+    return redirect(f"{reverse('queue')}?{query}")
+
+
+@requires(Role.VIEWER)
+@require_POST
+def forget_view(request: Request, pk: int) -> HttpResponse:
+    SavedView.objects.filter(user=request.user, pk=pk).delete()
+    return redirect("queue")
+
+
+def filter_chips(scope: Scope) -> list[tuple[str, str]]:
+    """The filters that have no control of their own: their words, and the query without each."""
+    values = scope.values
+    named = Deployment.objects.filter(pk__in=values.get("deployment", ())).values_list("name", flat=True)
+    labels = {
+        "action": scope.action.title if scope.action else "An action that has been taken",
+        "fix": _few(values.get("fix", ()), "fix"),
+        "deployment": _few(list(named), "deployment"),
+        "version": f"On {_few(values.get('version', ()), 'version')}",
+        "week": f"Merged in the week of {values.get('week')}",
+        "verification": f"Patched, {values.get('verification')}",
+        "provisional": "Provisional priority",
+        **{name: f"{name.capitalize()} {values.get(name)}" for name in ("plan", "policy", "approval", "decision")},
+    }
+    return [(label, scope.query(**{name: None})) for name, label in labels.items() if name in values]
+
+
+def _few(names: list[str], noun: str) -> str:
+    return ", ".join(names) if 0 < len(names) <= 3 else counted(len(names), noun)
+
+
+def _filter_bar(scope: Scope, counts: dict[str, int]) -> dict[str, Any]:
+    environments = Deployment.objects.exclude(environment="").order_by("environment").values_list("environment")
+    selects: list[tuple[str, str, Any]] = [
+        ("source", "Source", [(name, name) for name in Source.objects.values_list("name", flat=True)]),
+        ("priority", "Priority", [(name, str(name).capitalize()) for name in Priority.labels]),
+        ("due", "Due", DUE.items()),
+        ("environment", "Environment", [(name, name) for (name,) in environments.distinct()]),
+        ("fix_class", "Class", FixClass.choices),
+        ("remedy", "Remedy", Remedy.choices),
+    ]
+    if scope.tab in ("all", "history") or "status" in scope.values:
+        selects.append(("status", "Status", Status.choices))
+    controls = {"q", "name", "mine", "sort", *(name for name, _, _ in selects)}
+    return {
+        "scope": scope,
+        "tabs": [(tab, label, counts.get(tab), scope.query(tab=tab)) for tab, (label, _) in TABS.items()],
+        "selects": [(name, label, options, scope.values.get(name)) for name, label, options in selects],
+        "sorts": SORTS.items(),
+        "chips": filter_chips(scope),
+        "kept": QueryDict(scope.query(**dict.fromkeys(controls))).lists(),
+        "without_fix": scope.query(fix=None),
+        "without_deployment": scope.query(deployment=None),
+    }
+
+
+def _fix_lines(scope: Scope) -> Iterator[list[Any]]:
+    for part in chunks(ranked_fixes(scope)):
+        for row in rows_of(scope, part):
+            fix = row.fix
+            yield [
+                *(fix.public_id, fix.title, fix.source.name, fix.fix_class, Priority(row.priority).label),
+                *(row.findings, ", ".join(row.sorted_versions), ", ".join(row.statuses), "; ".join(row.ways_out)),
+                *(row.due, ", ".join(fix.advisories), fix.merged_at.date()),
+            ]
+
+
+def _finding_line(item: dict[str, Any]) -> list[Any]:
+    remedy = item["remedy"] or {}
+    return [*(item[name] for name in _FINDING_COLUMNS), remedy.get("kind"), remedy.get("version")]
