@@ -3,12 +3,14 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 VENV ?= .venv
 PORT ?= 8000
 WORKERS ?= 2
+# `make stack` holds the example workspace. With DEMO=0 it watches CPython and vLLM.
+DEMO ?= 1
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 
-.PHONY: run demo stack test test-sqlite test-postgres lint tools install install-dev
+.PHONY: run demo stack test test-sqlite test-postgres lint validate-deploy tools install install-dev
 
 # `exec` leaves no shell between make and quietfix to swallow a signal.
 run: install ## Watch CPython and vLLM, and serve on 127.0.0.1
@@ -16,6 +18,10 @@ run: install ## Watch CPython and vLLM, and serve on 127.0.0.1
 
 demo: install ## Open the example workspace
 	@exec $(BIN)/quietfix up --demo --port $(PORT)
+
+stack: install ## Run gunicorn, Celery workers and beat on a throwaway PostgreSQL and Redis
+	@sh .ci/require git postgresql redis
+	@QUIETFIX_DEMO=$(DEMO) exec $(BIN)/python -m tests.support.servers $(BIN)/quietfix up --no-demo --port $(PORT)
 
 test: test-sqlite test-postgres ## Run every test, and those that use the database on both databases
 
@@ -31,8 +37,11 @@ lint: install-dev ## Check style, types and the import contract
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+validate-deploy: install ## Check each file in deploy/ with its validator
+	deploy/validate $(VENV)
+
 tools:
-	@sh .ci/require git postgresql redis chromium poppler
+	@sh .ci/require git postgresql redis chromium poppler nginx
 
 install: $(VENV)/.run-installed
 install-dev: $(VENV)/.dev-installed

@@ -24,7 +24,7 @@ REDIS_URL = env.str("REDIS_URL", "")
 PDF_FONTS = env.list("QUIETFIX_PDF_FONTS", default=[])
 LEASE_SECONDS = env.int("QUIETFIX_LEASE_SECONDS", 120)
 MIRRORS = Path(env.str("QUIETFIX_MIRRORS", "") or QUIETFIX_HOME / "mirrors")
-SYNC_MINUTES = env.int("QUIETFIX_SYNC_MINUTES", 60)
+SYNC_MINUTES = env.float("QUIETFIX_SYNC_MINUTES", 60)
 SYNC_PROCESSES = env.int("QUIETFIX_SYNC_PROCESSES", 0)
 GIT_SILENCE_SECONDS = env.int("QUIETFIX_GIT_SILENCE_SECONDS", 120)
 GIT_TRANSFER_SECONDS = env.int("QUIETFIX_GIT_TRANSFER_SECONDS", 3600)
@@ -80,6 +80,7 @@ INSTALLED_APPS = [
     "axes",
 ]
 MIDDLEWARE = [
+    "tracker.web.views.operations.Probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "tracker.web.middleware.ContentSecurityPolicy",
@@ -202,7 +203,9 @@ SECRETS_TO_HIDE = [secret for secret in _SECRETS if len(secret) > 8]
 _LOG_FORMAT = env.str("QUIETFIX_LOG_FORMAT", "json" if PRODUCTION else "text")
 _LOG_LEVEL = env.str("QUIETFIX_LOG_LEVEL", "info").upper()
 if _LOG_FORMAT not in ("json", "text") or _LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
-    raise ImproperlyConfigured("QUIETFIX_LOG_FORMAT is json or text. QUIETFIX_LOG_LEVEL is debug, info, warning or error.")
+    raise ImproperlyConfigured(
+        "QUIETFIX_LOG_FORMAT is json or text. QUIETFIX_LOG_LEVEL is debug, info, warning or error."
+    )
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -1,6 +1,6 @@
 """Throwaway PostgreSQL and Redis servers on loopback.
 
-`python -m tests.support.servers COMMAND...` runs a command with DATABASE_URL and REDIS_URL naming a fresh pair.
+`python -m tests.support.servers COMMAND...` runs a command on a fresh pair, and in a fresh QUIETFIX_HOME.
 """
 
 import os
@@ -43,10 +43,8 @@ class Server:
     stop_signal = signal.SIGTERM
     account = {}
 
-    def __init__(self, folder=None):
-        self.temporary = folder is None
-        self.folder = Path(folder or tempfile.mkdtemp(prefix=f"quietfix-{type(self).__name__.lower()}-"))
-        self.folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix=f"quietfix-{type(self).__name__.lower()}-"))
         self.port = free_port()
         self.process = None
 
@@ -56,8 +54,7 @@ class Server:
 
     def __exit__(self, *_exception):
         self.stop()
-        if self.temporary:
-            shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
         log = self.folder / "server.log"
@@ -79,30 +76,29 @@ class Server:
 class Postgres(Server):
     stop_signal = signal.SIGINT  # a fast shutdown, which cuts off its clients
 
-    def __init__(self, folder=None, *, durable=False):
-        super().__init__(folder)
+    def __init__(self):
+        super().__init__()
         self.programs = _postgres_programs()
-        self.durable = durable
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
             self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-        if not (self.folder / "data").exists():
-            options = ["--username=quietfix", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
-            initdb = [self.programs / "initdb", *options, "data"]
-            subprocess.run(initdb, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.account)
+        options = ["--username=quietfix", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        initdb = [self.programs / "initdb", *options, "data"]
+        subprocess.run(initdb, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.account)
 
     def command(self):
         options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200"]
-        return [self.programs / "postgres", "-D", "data", *options, *([] if self.durable else ["-F"])]
+        return [self.programs / "postgres", "-D", "data", *options, "-F"]
 
     def url(self, database="postgres"):
         return f"postgres://quietfix@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, like="/template1"):
+        """Returns its URL. `like` is the URL of a database to copy."""
         name = f"quietfix_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self.url(name)
 
     def answers(self):
@@ -144,8 +140,14 @@ def _postgres_programs():
 
 def main(command):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Postgres() as database, Redis() as broker:
-        return subprocess.call(command, env=os.environ | {"DATABASE_URL": database.url(), "REDIS_URL": broker.url()})
+    with Postgres() as database, Redis() as broker, tempfile.TemporaryDirectory(prefix="quietfix-home-") as home:
+        fresh = {"DATABASE_URL": database.url(), "REDIS_URL": broker.url(), "QUIETFIX_HOME": home}
+        process = subprocess.Popen(command, env=os.environ | fresh)
+        # The servers must outlast the command. Ctrl-C reaches it by itself.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: process.terminate())
+        return process.wait()
 
 
 if __name__ == "__main__":
