@@ -76,21 +76,19 @@ class CodeReader:
         # Lines that a fix only adds or only removes come and go with later work, which is no sign of the fault.
         if not any(edit.replaces and edit.added for edit in fix.essential):
             return ""
-        sightings = self._sightings(fix, release, follow_moves=False)
-        if not sightings or any(s.faulty < 1 or (s.fixed and s.edit.added) for s in sightings):
-            return ""
-        additions = [edit for edit in fix.edits if edit.incidental]
-        if any(self._sight(edit, release, False).is_fixed for edit in additions):
-            return ""
-        return sightings[0].place
+        for edit in fix.edits:
+            source = self._sources.at(release, edit.path)
+            if source is None or edit.setting not in source.text or (edit.added and source.share_of(edit.fixed)):
+                return ""
+        return place(fix.essential[0].path, fix.essential[0].function)
 
-    def _sightings(self, fix: Fix, release: str, follow_moves: bool = True) -> list[Sighting]:
-        return [self._sight(edit, release, follow_moves) for edit in fix.essential if edit.faulty or edit.fixed]
+    def _sightings(self, fix: Fix, release: str) -> list[Sighting]:
+        return [self._sight(edit, release) for edit in fix.essential if edit.faulty or edit.fixed]
 
-    def _sight(self, edit: Edit, release: str, follow_moves: bool) -> Sighting:
+    def _sight(self, edit: Edit, release: str) -> Sighting:
         if source := self._sources.at(release, edit.path):
             return _sight_in(edit, edit.path, source)
-        namesakes = self._sources.namesakes(release, edit.path) if follow_moves else []
+        namesakes = self._sources.namesakes(release, edit.path)
         found = [
             _sight_in(edit, path, source)
             for path in namesakes[:20]

@@ -23,7 +23,7 @@ _INCIDENTAL = re.compile(
     re.VERBOSE,
 )
 _BOILERPLATE = re.compile(
-    rb"(?:return|goto|break|continue|else|try|pass|finally|\#endif|\#else|iferr!=nil|\W)++"
+    rb"(?:return|goto\w+|break|continue|else|try|pass|finally|\#endif|\#else|iferr!=nil|\W)++"
     rb"(?:NULL|None|nil|err|error|fail|done|exit|[Tt]rue|[Ff]alse|\d|\W)*+"
 )
 
@@ -68,6 +68,8 @@ class Edit:
     """Text that the file holds only before the fix."""
     fixed: tuple[bytes, ...]
     """Text that it holds only after."""
+    setting: bytes
+    """The old lines with one neighbour on each side."""
     clues: tuple[Clue, ...]
     """The lines that the fix replaces, or else those beside what it adds."""
     replaces: bool
@@ -171,6 +173,7 @@ def _edits(sha: str, path: str, before: _Side, after: _Side) -> Iterator[Edit]:
             function=as_text(function),
             faulty=before.marks(old, after),
             fixed=after.marks(new, before),
+            setting=b"".join(before.lines[max(old.start - 1, 0) : old.stop + 1]),
             clues=tuple(replaced or before.anchors(path, old)),
             replaces=bool(replaced),
             added=frozenset(added),

@@ -54,7 +54,16 @@ class Tracer:
         turn = bisect_left(back, True, hi=len(back) - 1, key=lambda sha: history.reaches(release, sha))
         floor = history.position(back[turn])
         ahead = bisect_left(forward, True, key=lambda sha: sha in history and history.position(sha) <= floor)
-        return Route(back[: turn + 1] + forward[: max(ahead, back[turn] != release)][::-1], turn)
+        ahead = max(ahead, back[turn] != release)
+        if ahead and forward[ahead : ahead + 1] != [back[turn]] and self._is_leap(back[turn], forward[ahead - 1]):
+            # The branch merged these commits without taking their content, so go round by first parents alone.
+            depths = range(1, min(len(back), len(forward)) + 1)
+            if shared := bisect_left(depths, True, key=lambda depth: back[-depth] != forward[-depth]):
+                turn, ahead = len(back) - shared, len(forward) - shared
+        return Route(back[: turn + 1] + forward[:ahead][::-1], turn)
+
+    def _is_leap(self, one: str, other: str) -> bool:
+        return len(self._changed(one, other)) > MOST_FILES
 
     def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes] = frozenset()) -> Fate:
         """A line whose earlier wording is among `fixed_forms` was right before it went wrong."""
@@ -72,8 +81,7 @@ class Tracer:
             if going_back and (successor is None or successor.text in fixed_forms):
                 return Fate("added-later", clue, holding, rewritten and successor is None)
             if successor is None:
-                searched_all = len(self._changed(holding, lacking)) <= MOST_FILES
-                return Fate("removed" if searched_all else "lost", clue, lacking, rewritten)
+                return Fate("lost" if self._is_leap(holding, lacking) else "removed", clue, lacking, rewritten)
             clue, here = successor, here + 1
         return Fate("lost", clue)
 
