@@ -67,7 +67,7 @@ def test_an_acceptance_is_reminded_of_once_and_not_after_the_patch(fleet, slack,
 def test_a_policy_is_reminded_of_once(fleet, slack, later):
     fleet.fix()
     fleet.deploy()
-    decision = fleet.decide(until=in_days(60))
+    decision = fleet.decide(until=in_days(60)).decision
     Policy.objects.create(name="Lesser fixes", decision=decision, in_force_from=timezone.now())
     fleet.deploy("api", "3.12.5")
     later(days=50)

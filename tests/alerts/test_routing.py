@@ -2,6 +2,7 @@ import pytest
 from django.utils import timezone
 
 from tests.support.fleet import EXPOSED_RENDERER, in_days
+from tests.support.smtp import text_of
 from tracker.alerts import channels, rules
 from tracker.alerts.work import Outcome, send_due
 from tracker.errors import Refused
@@ -183,8 +184,8 @@ def test_an_owner_hears_only_of_their_own(fleet, smtp):
     send_due()
     [mail] = smtp.messages
     assert mail["To"] == owner.email
-    assert "mine (production)" in str(mail)
-    assert "theirs" not in str(mail)
+    assert "mine (production)" in text_of(mail)
+    assert "theirs" not in text_of(mail)
 
 
 def test_an_assignment_reaches_the_assignee_and_an_approval_the_other_approvers(fleet, smtp, later):
@@ -239,9 +240,9 @@ def test_the_events_of_a_sync_that_died_are_not_lost(fleet, slack, later):
 
 def test_a_new_channel_gets_what_is_still_unrouted_as_one_message_and_no_old_history(fleet, connect, time_machine):
     fleet.deploy()
-    fleet.fix(title="Routed already")
+    fleet.fix(title="Routed already", serious=False)
     send_due()
-    fleet.fix(title="Long ago")
+    fleet.fix(title="Long ago", serious=False)
     time_machine.shift(8 * 86400)
     fleet.fix()
     fleet.fix()

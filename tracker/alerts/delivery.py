@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError
-from django.db.models import F, QuerySet
+from django.db.models import F, Max, Min, QuerySet
 from django.utils import timezone
 
 from tracker.alerts import mail, slack, webhook
@@ -174,7 +174,8 @@ def _fold_backlog(channel_id: int) -> None:
         return
     with entries.writing():
         folded = list(waiting.values_list("pk", flat=True))
-        whole = Delivery.objects.create(channel_id=channel_id)
+        standing = waiting.aggregate(due_at=Min("due_at"), attempts=Max("attempts"))
+        whole = Delivery.objects.create(channel_id=channel_id, **standing)
         Notice.objects.filter(delivery__in=folded).update(delivery=whole)
         Delivery.objects.filter(pk__in=folded).update(
             state=Delivery.State.SKIPPED, subject=f"Folded into delivery {whole.pk}, after messages piled up"

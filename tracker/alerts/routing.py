@@ -53,13 +53,22 @@ def _route_group(events: Sequence[Event], channels: Sequence[Channel], now: date
 
 
 def _routes(channel: Channel, audiences: Mapping[Event, Audience], now: datetime) -> list[Route]:
-    rules = {rule: next_due(rule, now) for rule in channel.rules.all()}
+    since = min(event.at for event in audiences)
+    rules = {rule: _slot(channel, rule, since, now) for rule in channel.rules.all()}
     told = _told_this_week(channel, rules, now)
     found = (_route(channel, rules, told, event, audience) for event, audience in audiences.items())
     routes = [one for one in found if one]
     if not any(one.cadence == Cadence.IMMEDIATE for one in routes):
         return routes
     return [one._replace(due_at=now, cadence=Cadence.IMMEDIATE) if _goes_along(one) else one for one in routes]
+
+
+def _slot(channel: Channel, rule: AlertRule, since: datetime, now: datetime) -> datetime:
+    """A digest that was missed while no worker ran goes out now, rather than a period late."""
+    first = next_due(rule, max(since, channel.created_at))
+    sent = channel.deliveries.filter(cadence=rule.cadence, due_at__gte=first, attempts__gt=0)
+    missed = rule.cadence != Cadence.IMMEDIATE and first <= now and not sent.exists()
+    return now if missed else next_due(rule, now)
 
 
 def _goes_along(one: Route) -> bool:
@@ -87,7 +96,10 @@ def _route(
                 slots.add((due_at, rule.cadence))
                 deployments.update(members)
                 covered = covered and traits.covered
-    return Route(*min(slots), event, sorted(deployments), covered) if slots else None
+    if not slots:
+        return None
+    due_at, cadence = min(slots, key=lambda slot: (slot[0], Cadence.values.index(slot[1])))
+    return Route(due_at, cadence, event, sorted(deployments), covered)
 
 
 def _told_this_week(channel: Channel, rules: Iterable[AlertRule], now: datetime) -> dict[AlertRule, set[int]]:

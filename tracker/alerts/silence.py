@@ -2,25 +2,26 @@
 
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from tracker.alerts import spells
+from tracker.intake.health import LEAST_STALL, QUIET_AFTER
 from tracker.ledger import entries
 from tracker.models import Component, Event, JudgedVersion, Source
 from tracker.outbox.events import Batch, queue_event
 
-UNSYNCED_FOR = timedelta(days=1)
-NO_COMMIT_FOR = timedelta(days=14)
 _RUNNING = Q(ended_at=None, deployment__retired_at=None)
 
 
 def why_quiet(source: Source, now: datetime) -> str:
     if source.paused:
         return ""
-    if now - (source.last_synced_at or source.created_at) >= UNSYNCED_FOR:
+    stall = max(LEAST_STALL, timedelta(minutes=3 * settings.SYNC_MINUTES))
+    if now - (source.last_synced_at or source.created_at) > stall:
         return "No sync has finished for more than a day, so new fixes are not being seen. Is a worker running?"
-    if source.newest_commit_at and now - source.newest_commit_at >= NO_COMMIT_FOR:
+    if source.newest_commit_at and now - source.newest_commit_at >= QUIET_AFTER:
         days = (now - source.newest_commit_at).days
         return f"Fetches succeed, but the newest commit is {days} days old. Has the project moved, or a mirror stopped?"
     return ""
