@@ -152,3 +152,21 @@ def test_only_shipped_files_can_matter(path, profile, matters):
 def test_tests_and_notes_are_worth_diffing_but_documents_are_not():
     paths = ["Lib/test/test_ssl.py", "Misc/NEWS.d/next/Library/a.rst", "Doc/library/ssl.rst"]
     assert [needs_diff(path, CPYTHON) for path in paths] == [True, True, False]
+
+
+def test_a_version_bump_is_not_the_fix_that_its_changelog_lists():
+    bump = change("pkg/about.py", "-__version__ = '1.9.0'", "+__version__ = '1.9.1'")
+    notes = change("CHANGES.rst", "+- Fix a heap buffer overflow in the decoder.")
+    assert not classify_commit(commit("Increment", bump, notes), GENERIC).relevant
+
+
+def test_a_decoder_is_known_by_its_code_when_its_name_says_nothing():
+    guard = ["+    if len(data) < 8:", "+        raise ValueError('too short')"]
+    decoder = change("pkg/tak.py", *guard, "     size, rate = struct.unpack('<II', data)")
+    other = change("pkg/tak.py", *(line.replace("data", "names") for line in guard), "     first = names.pop()")
+    assert classify_commit(commit("Check the length", decoder), GENERIC).relevant
+    assert not classify_commit(commit("Check the length", other), GENERIC).relevant
+
+
+def test_respacing_changes_no_code():
+    assert "lines:no-code-changed" in features(change("a.c", "-if(p==NULL)", "+if (p == NULL)"))

@@ -58,7 +58,8 @@ def test_an_advisory_that_the_text_omits_still_counts():
 
 @pytest.mark.skipif(not SAMPLE.exists(), reason="the sample release notes are not beside the repository")
 def test_the_real_note_on_a_generic_alias_crash_is_a_serious_fault_in_the_core():
-    [entry] = [entry for entry in read_notes(SAMPLE.read_bytes(), SAMPLE.name) if "__typing_subst__" in entry.text]
+    entries = read_notes(SAMPLE.read_bytes(), SAMPLE.name)
+    entry = next(entry for entry in entries if "GenericAlias` argument gains" in entry.text)
     found = classify_note(entry, load_profile("cpython"))
     assert (found.fix_class, found.serious, found.limits) == ("memory-safety", True, ())
     assert found.surfaces == ("interpreter-core",)

@@ -1,4 +1,4 @@
-"""Short commits with dull diffs, as a small project writes them. None of them is in the training data."""
+"""Short commits with dull diffs, as a small project writes them. They pin behaviour and measure nothing."""
 
 import pytest
 

@@ -7,22 +7,25 @@ from functools import lru_cache
 from tracker.detection.paths import language_of
 from tracker.detection.wording import split_name
 
+_MEDIA_FORMATS = (
+    r"image plugin|image file|font file|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|ogg|flac|mp [34]"
+)
+
 # Each pattern matches whole words of a path that is split like an identifier.
 _AREAS = {
     "tool-call-parser": r"tool (?:call )?parsers?|tool ?calls?|function call|harmony|^tools \w+ go$"
     r"|parsers? (?:src )?tools?",
     "reasoning-parser": r"reasoning|thinking",
     "structured-output": r"structured outputs?|guided decoding|grammars?|xgrammar|json schema",
-    "template": r"templates?|jinja|renderers?|chat utils|sandbox",
+    "template": r"templates?|jinja$|renderers?|chat utils|sandbox",
     "model-file": r"gguf|safetensors|model loader|fs ggml|onnx|convert reader",
-    "multimodal": r"multimodal|media|mtmd|imageproc|image plugin|image file|font file"
-    r"|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|audio|video",
+    "multimodal": rf"multimodal|media|mtmd|imageproc|audio|video|{_MEDIA_FORMATS}",
     "archive": r"zip(?:file|import)?|tar(?:file)?|gzip|zlib|bz 2|lzma|zstd|archive|inflate|unzip",
     "network": r"http\w{0,6}|urls?|urllib|ssl|tls|sockets?|cookies?|net|networking|server|routes|middleware"
     r"|entrypoints|auth|acl|rpc|grpc",
     "data-format": r"x?html|xml\w{0,8}|\w?json\w{0,6}|ya?ml|toml|csv|email|mime|pickle|marshal|marsh|undump"
     r"|base 64|pdf|utf|rdb|\w{0,12}(?:decode|decoder|decoders|codecs?|reader|unpack)|filters|deseriali[sz]e\w?"
-    r"|\w{0,8}load (?:c|cpp|rs)$",
+    rf"|\w{{0,8}}load (?:c|cpp|rs)$|{_MEDIA_FORMATS}",
     "source-parser": r"\w{0,8}(?:parse|parser|parsers|parsing)|\w?lex|lexer|scanner|(?:de)?tokeni[sz]er?s?"
     r"|\w{0,3}regexp?",
     "interpreter-core": r"\w?vm|\w?gc|interp|interpreter|bytecode|codegen|compiler?|builtins?|ecma|objects|ceval",
@@ -35,14 +38,15 @@ _OPERATOR_SIDE = re.compile(
 )
 _READING_FUNCTION = re.compile(
     r"\b(?:pars(?:e|er|ing)|decode\w?|lex|scan|tokeni[sz]e|unmarshal|deserialize|unpack|extract|read|load|open|seek"
-    r"|next token)\b"
+    r"|reader|next token)\b"
 )
+_WRITING_FUNCTION = re.compile(r"\b(?:save|write|writer|encode|encoder|dump|serialize|print)\b")
 _FUNCTION_NAME = re.compile(r"(\w{1,80}) ?[(<]")
 _READS_BYTES = re.compile(
     r"unpack(?:_from)?\(|from_(?:[bl]e_)?bytes|\.(?:read\w{0,12}|seek|tell)\(|binary\.(?:Read|Little|Big)"
-    r"|\b(?:fread\(|read_\w{1,16}\(|(?:[su]?i|u?int)(?:16|32)_?(?:[bl]e)?\(\w{1,40}[\[,]"
+    r"|\b(?:fread\(|read_\w{1,16}\(|(?:[su]?i|u?int)(?:16|32)_?(?:[bl]e)?\(\w{1,40}[\[,)]"
     r"|(?:data|header|packet|chunk|page|frame|payload)s?\[[^\"']|len\((?:data|header|packet|page|chunk))"
-    r"|(?:Header|Decode|Parse|Format|Read|Syntax|Chunk|Frame|Stream)Error"
+    r"|(?:Header|Decode|Parse|Format|Read|Syntax|Chunk|Frame|Stream)Error|def _?(?:open|load|read|parse|decode|seek)\w{0,20}\("
 )
 
 PARSING_AREAS = frozenset(
@@ -69,8 +73,12 @@ def is_operator_side(path: str) -> bool:
 
 
 @lru_cache(maxsize=16384)
-def reads_input(hunk_heading: str) -> bool:
-    return any(_READING_FUNCTION.search(split_name(name)) for name in _FUNCTION_NAME.findall(hunk_heading[:200]))
+def direction_of(hunk_heading: str) -> str:
+    """`reads-input`, `writes-output`, or empty where the function's name does not say."""
+    names = " / ".join(map(split_name, _FUNCTION_NAME.findall(hunk_heading[:200])))
+    if _READING_FUNCTION.search(names):
+        return "reads-input"
+    return "writes-output" if _WRITING_FUNCTION.search(names) else ""
 
 
 def line_that_reads_bytes(lines: Sequence[str]) -> str:

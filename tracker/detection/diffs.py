@@ -25,6 +25,15 @@ _TEST_NAME = re.compile(
 _CRASH_SAMPLE = re.compile(
     r"crash|fuzz|\boom|timeout|\bpoc|cve|overflow|overrun|oob|bomb|corrupt|invalid|malformed|broken|trunc|regress"
 )
+_VERSION_LINE = re.compile(r"(?:#define |const )?\w{0,20}version\w{0,20}(?: ?=)? ?[\"'(]?\d", re.IGNORECASE)
+_WIRING = re.compile(
+    r"from \S+ import |import |use \w+::|#include|(?:async )?def |class |super\(\)|@\w|logg?(?:er)?\.|slog\.|[()\]:,]+$"
+    r"|(?:self\.)?\w+: [\w\[\], .|]+(?: = None)?,?$|\w+,$|\) ->|f?\"[^\"]{0,8} [^\"]* [^\"]*\",?$"
+)
+_MARKUP = re.compile(
+    r"</?\|?\w{0,12}(?:think|tool|function|param|channel|invoke)|\[TOOL_CALLS\]"
+    r"|[_.]parse\w{0,20}\(|extract_\w{1,30}\("
+)
 _TESTS_BEGIN = re.compile(r"mod tests\b|#\[cfg\(test\)\]|#\[(?:tokio::)?test\]")
 
 
@@ -84,6 +93,23 @@ class Diff:
     added: int = 0
     removed: int = 0
     unread: int = 0
+
+    def only_changes_a_version(self) -> bool:
+        lines = [line for language, lines in self.code.items() if language for line in lines]
+        return 0 < len(lines) <= 12 and not self.unread and all(_VERSION_LINE.match(line.text) for line in lines)
+
+    def only_changes_wiring(self) -> bool:
+        lines = [line for lines in self.code.values() for line in lines]
+        return 0 < len(lines) <= 60 and sum(bool(_WIRING.match(line.text)) for line in lines) >= 0.8 * len(lines)
+
+    def only_changes_layout(self) -> bool:
+        """Lines that were moved or indented whole do not count: that can change what the code does."""
+        lines = [line for lines in self.code.values() for line in lines]
+        old, new = (
+            "".join("".join(line.text.split()) for line in lines if line.removed == side) for side in (True, False)
+        )
+        moved = {line.text for line in lines if line.removed} == {line.text for line in lines if not line.removed}
+        return old == new and not moved
 
 
 def changed_lines(file: FileChange) -> Iterator[tuple[Line, str]]:
@@ -179,6 +205,8 @@ def read_tests(seen: Observations, files: Sequence[FileChange], inline: Sequence
     added = [line for line in lines if not line.removed]
     if added:
         seen.add("test:added")
+    if sample := next((line for line in added[:80] if _MARKUP.search(line.text)), None):
+        seen.add("test:feeds-a-parser", sample.reason("A new test feeds text to a parser."))
     remarks = 0
     for line in added:
         if named := _TEST_NAME.search(line.text) if "(" in line.text or "name:" in line.text else None:
@@ -194,5 +222,7 @@ def read_tests(seen: Observations, files: Sequence[FileChange], inline: Sequence
 
 def _remark(seen: Observations, source: str, speaker: str, line: Line, signals: Iterable[str]) -> None:
     for name in signals:
-        if WORDING[name].prior >= 0.7:
-            seen.add(f"{source}:{name}", line.reason(f"{speaker} {WORDING[name].reason}."))
+        signal = WORDING[name]
+        if signal.prior >= 0.7:
+            # A remark that only names a topic shifts the score a little, but would be no reason to a reader.
+            seen.add(f"{source}:{name}", line.reason(f"{speaker} {signal.reason}.") if signal.prior > 1 else None)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tracker.detection import diffs, prose
-from tracker.detection.areas import PARSING_AREAS, is_operator_side, line_that_reads_bytes, reads_input
+from tracker.detection.areas import PARSING_AREAS, direction_of, is_operator_side, line_that_reads_bytes
 from tracker.detection.assessment import Reason
 from tracker.detection.combinations import combine
 from tracker.detection.paths import Role, language_of, role_of
@@ -69,13 +69,13 @@ def observe_commit(commit: Commit, files: dict[Role, list[FileChange]], profile:
         seen.add("note:added")
         prose.read_headline(seen, fragment.text, "The release note", fragment.path)
         prose.read_section(seen, fragment.section, fragment.path)
-    if prose.is_release(commit.subject):
-        seen.add("release")
     prose.read_detail(seen, commit.body)
     if prose.is_revert(commit.subject):
         seen.add("revert")
     shipped = files["shipped"][:MAX_FILES]
     diff = diffs.collect(shipped)
+    if prose.is_release(commit.subject) or diff.only_changes_a_version():
+        seen.add("release")
     _read_files(seen, shipped, profile)
     _read_shape(seen, shipped, diff)
     diffs.read_code(seen, diff)
@@ -111,7 +111,10 @@ def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Prof
 
 def _read_headings(seen: Observations, file: FileChange) -> None:
     for hunk in file.hunks[:6]:
-        if reads_input(hunk.heading):
+        direction = direction_of(hunk.heading)
+        if direction == "writes-output":
+            seen.add("function:writes-output")
+        elif direction:
             reason = Reason("Changes a function that reads input.", hunk.heading[:200], file.path, hunk.new_start)
             seen.add("function:reads-input", reason)
         if file.path.endswith(".py") and any("tl." in line[:200] for line in hunk.lines[:40]):
@@ -131,8 +134,10 @@ def _read_shape(seen: Observations, shipped: Sequence[FileChange], diff: diffs.D
     changed = diff.added + diff.removed
     seen.features.update(f"lines:over-{size}" for size in _SIZES[: bisect_left(_SIZES, changed)])
     seen.features.update(f"files:over-{count}" for count in _FILE_COUNTS[: bisect_left(_FILE_COUNTS, len(shipped))])
-    if shipped and not changed and not diff.unread:
-        seen.add("lines:comments-only")
+    if shipped and not diff.unread and (not changed or diff.only_changes_layout()):
+        seen.add("lines:no-code-changed")
+    elif diff.only_changes_wiring():
+        seen.add("lines:only-wiring")
     elif changed and diff.removed * 5 <= diff.added:
         seen.add("lines:mostly-added")
     elif diff.removed > 1.5 * diff.added:
