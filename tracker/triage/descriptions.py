@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from tracker.models import Approval, Decision, Finding, Plan, Policy, Priority
 from tracker.triage.actions import Action
+from tracker.triage.gate import Checked
 from tracker.triage.planner import Upgrade
 from tracker.triage.policies import describe
 
@@ -48,6 +49,24 @@ def describe_findings(findings: QuerySet[Finding]) -> Iterator[Description]:
             "remedy": {"kind": kind, "version": version or None} if kind else None,
             "overdue": item["due"] is not None and item["due"] < today,
         }
+
+
+def describe_history(finding: Finding) -> list[Description]:
+    return [
+        {
+            **_fields(change, "at", "status", "version", "verdict", "verification", "owner", "due", "cause"),
+            "priority": _PRIORITY_NAMES[change.priority],
+            "decision": change.decision_id,
+            "ledger_entry": change.entry_id,
+            "actor": change.entry.actor,
+            "summary": change.entry.summary,
+        }
+        for change in finding.changes.select_related("entry").defer("entry__body").order_by("pk")
+    ]
+
+
+def describe_check(result: Checked) -> Description:
+    return _fields(result, "deployment", "environment", "passed", "undecided", "failures", "warnings")
 
 
 def describe_decisions(decisions: QuerySet[Decision]) -> Iterator[Description]:

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import Any
 
 from django.core.management import call_command
@@ -8,6 +7,7 @@ from django.core.management.commands import check as system_check
 from tracker.management import base
 from tracker.management.arguments import add_json
 from tracker.models import Deployment, Priority
+from tracker.triage.descriptions import describe_check
 from tracker.triage.gate import check_deployments
 from tracker.triage.lookup import find_deployments, find_priority
 
@@ -37,7 +37,7 @@ class Command(base.Command):
             deployments = deployments.filter(environment=environment)
         results = check_deployments(deployments, find_priority(priority))
         self.show(
-            (asdict(result) | {"passed": result.passed} for result in results),
+            map(describe_check, results),
             ("deployment", "environment", "passed", "undecided"),
             as_json=options["json"],
             empty="",

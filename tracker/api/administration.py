@@ -1,0 +1,64 @@
+from ninja import Query, Router, Status
+
+from tracker.api.access import Request, reading, writing
+from tracker.api.paging import Json, Page, Paging, page
+from tracker.api.schemas import Answer, Body, PriorityName
+from tracker.models import Installation, Role, User
+from tracker.triage.lookup import find_by_id
+from tracker.triage.people import add_user, change_user
+from tracker.triage.rules import change_rules
+
+router = Router(tags=["People and rules"])
+_PERSON = ("id", "email", "name", "role", "is_active")
+
+
+class NewPerson(Body):
+    email: str
+    role: Role
+    name: str = ""
+
+
+class ChangedPerson(Body):
+    role: Role | None = None
+    is_active: bool | None = None
+
+
+class Rules(Body):
+    days_to_decide: dict[PriorityName, int] | None = None
+    days_to_fix: dict[PriorityName, int] | None = None
+    max_acceptance_days: int | None = None
+    second_person: Installation.SecondPerson | None = None
+    stale_days: int | None = None
+    organisation: str | None = None
+
+
+@router.get("/people", auth=reading(), response=Page[Answer])
+def list_people(request: Request, paging: Query[Paging]) -> Json:
+    return page(request, paging, User.objects.all(), lambda people: people.values(*_PERSON))
+
+
+@router.post("/people", auth=writing(Role.ADMIN), response={201: Answer})
+def add_a_person(request: Request, body: NewPerson) -> Status[Json]:
+    return Status(201, _describe(add_user(body.email, body.role, request.auth, name=body.name)))
+
+
+@router.patch("/people/{id}", auth=writing(Role.ADMIN), response=Answer)
+def change_a_person(request: Request, id: int, body: ChangedPerson) -> Json:
+    user = find_by_id(User, id)
+    change_user(user, request.auth, role=body.role, active=body.is_active)
+    return _describe(user)
+
+
+@router.get("/rules", auth=reading(), response=Answer)
+def read_the_rules(request: Request) -> Json:
+    return Installation.current().rules()
+
+
+@router.patch("/rules", auth=writing(Role.ADMIN), response=Answer)
+def change_the_rules(request: Request, body: Rules) -> Json:
+    change_rules(body.model_dump(exclude_none=True), request.auth)
+    return read_the_rules(request)
+
+
+def _describe(user: User) -> Json:
+    return {name: getattr(user, name) for name in _PERSON}

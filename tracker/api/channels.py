@@ -1,0 +1,90 @@
+from typing import Literal
+
+from ninja import Field, Query, Router, Status
+
+from tracker.alerts import channels, log, rules
+from tracker.api.access import Request, reading, writing
+from tracker.api.paging import Json, Page, Paging, only_given, page
+from tracker.api.schemas import Answer, Body, Outcome, PriorityName
+from tracker.models import Channel, Delivery, Event, Role
+from tracker.triage.lookup import find_by_id
+
+router = Router(tags=["Alerts"])
+
+
+class NewChannel(Body):
+    name: str
+    kind: Literal["email", "slack", "webhook"]
+    target: str = Field(description="An address or a URL. A URL is never shown again.")
+    everything: bool = Field(False, description="Every event at once, in place of the default rules.")
+    time_zone: str = "UTC"
+
+
+class Rule(Body):
+    kinds: list[Event.Kind] = Field([], description="Empty for every kind of event.")
+    priority: PriorityName | None = Field(None, description="This priority or above.")
+    runtime: str = ""
+    fix_class: str = Field("", alias="class")
+    environment: str = ""
+    team: str = ""
+    cadence: Literal["immediate", "daily", "weekly"] = "immediate"
+    time_zone: str = "UTC"
+    hour: int = 8
+    weekday: str = "monday"
+    weekly_limit: int | None = None
+
+
+class ChannelRules(Body):
+    rules: list[Rule]
+
+
+@router.get("/channels", auth=reading(Role.ADMIN), response=Page[Answer])
+def list_channels(request: Request, paging: Query[Paging]) -> Json:
+    return page(request, paging, Channel.objects.listed(), lambda chosen: map(channels.describe, chosen))
+
+
+@router.post("/channels", auth=writing(Role.ADMIN), response={201: Answer})
+def add_a_channel(request: Request, body: NewChannel) -> Status[Json]:
+    """A webhook's signing secret is in this answer only."""
+    channel = channels.add_channel(by=request.auth, **body.model_dump())
+    secret = {"signing_secret": channels.signing_secret(channel)} if body.kind == "webhook" else {}
+    return Status(201, channels.describe(channel) | secret)
+
+
+@router.get("/channels/{name}", auth=reading(Role.ADMIN), response=Answer)
+def read_a_channel(request: Request, name: str) -> Json:
+    channel = channels.find_channel(name)
+    return channels.describe(channel) | {"rules": [rules.describe(rule) for rule in channel.rules.all()]}
+
+
+@router.put("/channels/{name}/rules", auth=writing(Role.ADMIN), response=Answer)
+def replace_the_rules_of_a_channel(request: Request, name: str, body: ChannelRules) -> Json:
+    checked = [rules.checked_rule(rule.model_dump()) for rule in body.rules]
+    rules.replace_rules(channels.find_channel(name), checked, request.auth)
+    return read_a_channel(request, name)
+
+
+@router.post("/channels/{name}/test", auth=writing(Role.ADMIN), response=Answer)
+def send_a_test(request: Request, name: str) -> Json:
+    attempt = log.send_test(channels.find_channel(name), request.auth)
+    return {"outcome": attempt.outcome, "detail": attempt.detail}
+
+
+@router.delete("/channels/{name}", auth=writing(Role.ADMIN), response=Outcome)
+def remove_a_channel(request: Request, name: str) -> Outcome:
+    channels.remove_channel(channels.find_channel(name), request.auth)
+    return Outcome.of()
+
+
+@router.get("/deliveries", auth=reading(Role.ADMIN), response=Page[Answer])
+def list_deliveries(
+    request: Request, paging: Query[Paging], channel: str = "", state: Delivery.State | None = None
+) -> Json:
+    chosen = log.deliveries().filter(**only_given(channel__name=channel, state=state))
+    return page(request, paging, chosen, lambda rows: map(log.describe, rows))
+
+
+@router.post("/deliveries/{id}/retry", auth=writing(Role.ADMIN), response=Answer)
+def retry_a_delivery(request: Request, id: int) -> Json:
+    attempt = log.retry(find_by_id(Delivery, id), request.auth)
+    return {"outcome": attempt.outcome, "detail": attempt.detail}

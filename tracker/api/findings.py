@@ -1,0 +1,90 @@
+from typing import Annotated
+
+from ninja import Query, Router
+
+from tracker.api.access import Request, Scope, Token, reading, writing
+from tracker.api.paging import Json, Page, Paging, page
+from tracker.api.schemas import Answer, FindingOut, OnFindings, Outcome, PriorityName, Reasoned, Seen
+from tracker.models import Deployment, Finding, Role, Status
+from tracker.triage.decisions import reopen
+from tracker.triage.descriptions import describe_check, describe_findings, describe_history
+from tracker.triage.filters import filter_findings
+from tracker.triage.gate import check_deployments
+from tracker.triage.handling import assign, override_priority
+from tracker.triage.lookup import find_by_id, find_deployments, find_findings, find_priority
+from tracker.triage.people import find_user
+
+router = Router(tags=["Findings"])
+
+
+class Filters(Paging):
+    fix: str = ""
+    deployment: list[str] = []
+    runtime: str = ""
+    environment: str = ""
+    owner: str = ""
+    status: list[Status] = []
+    priority: PriorityName | None = None
+    overdue: bool = False
+
+
+class Assignment(OnFindings):
+    assignee: str | None
+
+
+class Override(OnFindings, Reasoned, Seen):
+    priority: PriorityName | None
+
+
+class Reopening(OnFindings, Reasoned, Seen):
+    pass
+
+
+@router.get("/findings", auth=reading(), response=Page[FindingOut])
+def list_findings(request: Request, filters: Query[Filters]) -> Json:
+    """Most urgent first, decided ones too. `priority` is the lowest that is wanted."""
+    findings = filter_findings(**filters.model_dump(exclude={"limit", "offset"}))
+    return page(request, filters, findings, describe_findings)
+
+
+@router.post("/findings/assign", auth=writing(), response=Outcome)
+def assign_findings(request: Request, body: Assignment) -> Outcome:
+    assign(find_findings(body.findings), find_user(body.assignee, "assignee") if body.assignee else None, request.auth)
+    return Outcome.of()
+
+
+@router.post("/findings/override", auth=writing(), response=Outcome)
+def override_the_priority(request: Request, body: Override) -> Outcome:
+    """A priority of null goes back to the computed one."""
+    priority = find_priority(body.priority) if body.priority else None
+    findings = find_findings(body.findings)
+    return Outcome.of(override_priority(findings, priority, body.reason, request.auth, seen=body.seen))
+
+
+@router.post("/findings/reopen", auth=writing(), response=Outcome)
+def reopen_findings(request: Request, body: Reopening) -> Outcome:
+    """Takes back the decision in force. It stays in the history."""
+    reopen(find_findings(body.findings), body.reason, request.auth, seen=body.seen)
+    return Outcome.of()
+
+
+@router.get("/findings/{id}", auth=reading(), response=FindingOut)
+def read_a_finding(request: Request, id: int) -> Json:
+    """With every change of its standing, oldest first."""
+    finding = find_by_id(Finding, id)
+    return next(describe_findings(Finding.objects.filter(pk=id))) | {"history": describe_history(finding)}
+
+
+@router.get("/check", auth=Token(Role.VIEWER, *Scope), response=Answer)
+def check_before_shipping(
+    request: Request,
+    deployment: Annotated[list[str], Query(default_factory=list)],
+    environment: str = "",
+    priority: PriorityName = "high",
+) -> Json:
+    """`passed` is false where a deployment has undecided findings at or above the priority, or cannot be judged."""
+    deployments = find_deployments(deployment) if deployment else Deployment.objects.all()
+    if environment:
+        deployments = deployments.filter(environment=environment)
+    results = check_deployments(deployments, find_priority(priority))
+    return {"passed": all(result.passed for result in results), "deployments": list(map(describe_check, results))}

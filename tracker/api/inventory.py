@@ -1,0 +1,105 @@
+from datetime import date
+
+from ninja import Query, Router
+from ninja.errors import HttpError
+
+from tracker.api.access import Request, Scope, Token, reading, writing
+from tracker.api.paging import Json, Page, Paging, only_given, page
+from tracker.api.schemas import Answer, Body, Outcome
+from tracker.errors import Forbidden, Refused
+from tracker.inventory.artifacts import review_template
+from tracker.inventory.descriptions import describe_changes, describe_components, describe_posture
+from tracker.inventory.history import components_at, end_of
+from tracker.inventory.imports import import_inventory
+from tracker.inventory.posture import assign_gap, posture
+from tracker.inventory.preview import ImportOptions
+from tracker.inventory.readers import MAX_BYTES
+from tracker.models import Role
+from tracker.triage.people import find_user
+
+router = Router(tags=["Inventory"])
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+
+
+class Filters(Paging):
+    deployment: str = ""
+    runtime: str = ""
+    as_of: date | None = None
+
+
+class GapOwner(Body):
+    owner: str
+    due: date
+    note: str = ""
+
+
+class TemplateVerdict(Body):
+    template_hash: str
+    approved: bool
+    note: str
+
+
+@router.get("/inventory", auth=reading(), response=Page[Answer])
+def list_components(request: Request, filters: Query[Filters]) -> Json:
+    """What runs where, or what ran at the end of a past day."""
+    moment = end_of(filters.as_of) if filters.as_of else None
+    components = components_at(moment).filter(
+        **only_given(deployment__name=filters.deployment, runtime=filters.runtime)
+    )
+    ordered = components.order_by("deployment__name", "deployment__environment", "runtime", "version", "pk")
+    return page(request, filters, ordered, lambda rows: describe_components(rows, moment))
+
+
+@router.post(
+    "/inventory/imports",
+    auth=Token(Role.ANALYST, Scope.INVENTORY, Scope.WRITE),
+    response=Answer,
+    openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _FILE}}},
+)
+def import_an_inventory(
+    request: Request,
+    deployment: str = "",
+    environment: str = "",
+    filename: str = "",
+    dry_run: bool = False,
+    complete: bool = False,
+    retire_absent: bool = False,
+) -> Json:
+    """The body is the file itself, in any format that quietfix reads, or a form with one file in it.
+
+    An SBOM or a lock file needs `deployment`. A worker judges new versions, and /check fails until it has.
+    """
+    if retire_absent and request.token_scope == Scope.INVENTORY:
+        raise Forbidden("Retiring deployments closes their findings, so it takes a token of scope write.")
+    content, name = _upload(request)
+    options = ImportOptions(deployment, environment, complete=complete, retire_absent=retire_absent)
+    return describe_changes(import_inventory(content, filename or name, request.auth, options, dry_run=dry_run))
+
+
+@router.get("/posture", auth=reading(), response=list[Answer])
+def list_posture_gaps(request: Request) -> list[Json]:
+    return describe_posture(posture())
+
+
+@router.post("/posture/{gap}/assign", auth=writing(), response=Outcome)
+def assign_a_posture_gap(request: Request, gap: str, body: GapOwner) -> Outcome:
+    assign_gap(gap, find_user(body.owner, "owner"), body.due, request.auth, body.note)
+    return Outcome.of()
+
+
+@router.post("/template-reviews", auth=writing(), response=Outcome)
+def review_a_chat_template(request: Request, body: TemplateVerdict) -> Outcome:
+    review_template(body.template_hash, body.note, request.auth, approved=body.approved)
+    return Outcome.of()
+
+
+def _upload(request: Request) -> tuple[bytes, str]:
+    length = request.headers.get("Content-Length", "")
+    if length.isdecimal() and int(length) > MAX_BYTES:
+        raise HttpError(413, f"The file is larger than {MAX_BYTES // 2**20} MiB.")
+    if request.content_type != "multipart/form-data":
+        return request.read(MAX_BYTES + 1), ""
+    files = [file for _, uploads in request.FILES.lists() for file in uploads]
+    if len(files) != 1:
+        raise Refused(f"The form must hold one file, and it holds {len(files)}.", field="file")
+    return files[0].read(), files[0].name or ""

@@ -1,0 +1,38 @@
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+
+from tracker.api import (
+    administration,
+    channels,
+    decisions,
+    deployments,
+    evidence,
+    findings,
+    fixes,
+    inventory,
+    plans,
+    sources,
+)
+from tracker.api.access import document_access
+from tracker.api.errors import answer_errors_uniformly, error
+
+api = NinjaAPI(
+    title="quietfix",
+    version="1",
+    description=(
+        "Send a token as `Authorization: Bearer TOKEN`. Lists take `limit` and `offset`, and give `count`, `next` "
+        "and `items`. Every failure gives `error` with its `code`, `message`, `field` and `problems`."
+    ),
+    urls_namespace="api",
+    docs_url=None,
+)
+answer_errors_uniformly(api)
+for area in (fixes, findings, decisions, plans, deployments, inventory, sources, evidence, channels, administration):
+    document_access(area.router)
+    api.add_router("", area.router)
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
+    return error(404, "The API has no such route. /api/v1/openapi.json lists them all.")

@@ -1,0 +1,135 @@
+"""The shapes that the API documents. An answer may hold more keys than its shape names."""
+
+from datetime import date, datetime
+from typing import Any, Literal
+
+from ninja import Field
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from tracker.models import Approval, Decision
+from tracker.triage.people import find_user
+from tracker.triage.terms import Terms
+
+PriorityName = Literal["critical", "high", "medium", "low"]
+
+
+class Body(BaseModel):
+    """A misspelt key is refused rather than ignored."""
+
+    model_config = ConfigDict(extra="forbid", use_enum_values=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def holds_only_text(cls, value: Any) -> Any:
+        if not _is_text(value):
+            raise ValueError("holds a NUL or a lone surrogate")
+        return value
+
+
+def _is_text(value: Any) -> bool:
+    if isinstance(value, str):
+        return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in value)
+    if isinstance(value, dict):
+        return all(_is_text(part) for pair in value.items() for part in pair)
+    return not isinstance(value, list) or all(map(_is_text, value))
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Reasoned(Body):
+    reason: str
+
+
+class OnFindings(Body):
+    findings: list[int | str] = Field(min_length=1, description="Ids of findings, or of fixes for all their findings.")
+
+
+class Seen(Body):
+    seen: int | None = Field(
+        None, description="`sequence` from /ledger/head when you last read. A later act by somebody else gives 409."
+    )
+
+
+class StatedTerms(Reasoned):
+    status: Decision.Kind
+    owner: str = Field(description="The address of the person who is accountable.")
+    until: date | None = Field(None, description="Its last day. An acceptance and a policy need one.")
+    control: str = Field("", description="What mitigates it.")
+    justification: Decision.Justification | None = None
+    version: str = Field("", description="For `patched`: the version now deployed.")
+    carried_patch: str = Field("", description="For `patched`: the patch that the deployment applies itself.")
+    ticket: str = ""
+    decided_on: date | None = Field(None, description="If it was decided before today.")
+
+    def terms(self) -> Terms:
+        stated = {name: getattr(self, name) for name in StatedTerms.model_fields}
+        return Terms(**stated | {"owner": find_user(self.owner, "owner"), "justification": self.justification or ""})
+
+
+class Outcome(Answer):
+    done: bool = Field(description="False while it waits for a second person.")
+    approval: int | None = Field(description="The request that they answer.")
+
+    @classmethod
+    def of(cls, approval: Approval | None = None) -> "Outcome":
+        return cls(done=approval is None, approval=approval.pk if approval else None)
+
+
+class RemedyOut(Answer):
+    kind: Literal["upgrade", "await_release", "change_line", "none_released"]
+    version: str | None
+
+
+class FindingOut(Answer):
+    id: int
+    fix: str
+    deployment: str
+    environment: str
+    version: str
+    verdict: str
+    priority: PriorityName
+    factors: list[str]
+    status: str
+    owner: str
+    due: date | None
+    remedy: RemedyOut | None
+
+
+class DecisionOut(Answer):
+    id: int
+    status: str
+    owner: str
+    reason: str
+    recorded_by: str
+    recorded_at: datetime
+    decided_on: date
+    until: date | None
+    warnings: list[str]
+    fixes: list[str]
+    findings: list[int]
+    approval: str | None = Field(
+        description="Where a second person was needed: waiting, approved, rejected, withdrawn."
+    )
+
+
+class FixOut(Answer):
+    id: str
+    title: str
+    fix_class: str = Field(alias="class")
+    serious: bool
+    surfaces: list[str]
+    commits: list[str]
+    advisories: list[str]
+
+
+class DeploymentOut(Answer):
+    id: int
+    name: str
+    environment: str
+    owner: str
+    runtimes: list[dict[str, Any]]
+    context: dict[str, Any]
+    gaps: list[dict[str, Any]]
+    retired_at: datetime | None

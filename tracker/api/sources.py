@@ -1,0 +1,122 @@
+from datetime import date
+
+from ninja import Field, Query, Router, Status
+
+from tracker.api.access import Request, reading, writing
+from tracker.api.paging import Json, Page, Paging, only_given, page
+from tracker.api.schemas import Answer, Body, FixOut, Outcome, Reasoned
+from tracker.errors import Conflict
+from tracker.intake.checks import ask_version, lacking
+from tracker.intake.describe import describe_commit, describe_fix, describe_source, describe_verdict
+from tracker.intake.health import source_health
+from tracker.intake.promotion import promote, worth_a_look
+from tracker.intake.schedule import request_sync
+from tracker.intake.sources import add_source, change_source, pause_source, remove_source
+from tracker.ledger import entries
+from tracker.models import FixClass, Role, Source
+from tracker.triage.lookup import find_source
+
+router = Router(tags=["Sources"])
+
+
+class Settings(Body):
+    profile: str = ""
+    url: str = Field("", description="A URL, or a path on the workers' machines.")
+    since: date | None = None
+    branches: list[str] = []
+    advisory_path: str = ""
+    osv: bool | None = None
+    github_releases: bool | None = None
+    github_token: str = ""
+
+
+class NewSource(Settings):
+    name: str
+
+
+class ChangedSource(Settings):
+    paused: bool | None = None
+
+
+class CommitFilters(Paging):
+    worth_a_look: bool = Field(False, description="Only the near misses.")
+    unreadable: bool = False
+    q: str = Field("", description="Words of the subject.")
+
+
+class Exposure(Page[Answer]):
+    problem: str = Field(description="Why the version cannot be placed in the history.")
+    coverage_gap: str = Field(description="Which of its missing fixes the watched window leaves out.")
+    support: str
+
+
+class Promotion(Reasoned):
+    fix_class: FixClass | None = Field(None, alias="class")
+    serious: bool | None = None
+
+
+@router.get("/sources", auth=reading(), response=Page[Answer])
+def list_sources(request: Request, paging: Query[Paging]) -> Json:
+    return page(request, paging, Source.objects.all(), lambda sources: map(describe_source, source_health(sources)))
+
+
+@router.post("/sources", auth=writing(Role.ADMIN), response={201: Answer})
+def watch_a_source(request: Request, body: NewSource) -> Status[Json]:
+    return Status(201, read_a_source(request, add_source(by=request.auth, **body.model_dump()).name))
+
+
+@router.get("/sources/{name}", auth=reading(), response=Answer)
+def read_a_source(request: Request, name: str) -> Json:
+    return describe_source(source_health([find_source(name)])[0])
+
+
+@router.patch("/sources/{name}", auth=writing(Role.ADMIN), response=Answer)
+def change_a_source(request: Request, name: str, body: ChangedSource) -> Json:
+    with entries.writing():
+        if settings := body.model_dump(exclude_unset=True, exclude={"paused"}):
+            change_source(find_source(name), request.auth, **settings)
+        if body.paused is not None:
+            pause_source(find_source(name), body.paused, request.auth)
+    return read_a_source(request, name)
+
+
+@router.delete("/sources/{name}", auth=writing(Role.ADMIN), response=Outcome)
+def remove_a_source(request: Request, name: str) -> Outcome:
+    """Only one that never led to a finding. Pause any other."""
+    remove_source(find_source(name), request.auth)
+    return Outcome.of()
+
+
+@router.post("/sources/{name}/sync", auth=writing(), response={202: Answer})
+def ask_for_a_sync(request: Request, name: str) -> Status[Json]:
+    request_sync(find_source(name), request.auth)
+    return Status(202, read_a_source(request, name))
+
+
+@router.get("/sources/{name}/commits", auth=reading(), response=Page[Answer])
+def list_the_commits_read(request: Request, name: str, filters: Query[CommitFilters]) -> Json:
+    source = find_source(name)
+    commits = worth_a_look(source) if filters.worth_a_look else source.commits.order_by("-committed_at", "pk")
+    if filters.unreadable:
+        commits = commits.exclude(unreadable="")
+    chosen = commits.filter(**only_given(subject__icontains=filters.q)).select_related("fix")
+    return page(request, filters, chosen, lambda rows: map(describe_commit, rows))
+
+
+@router.post("/sources/{name}/commits/{commit}/promote", auth=writing(), response=FixOut, by_alias=True)
+def promote_a_commit(request: Request, name: str, commit: str, body: Promotion) -> Json:
+    """Makes a fix of a commit that the classifier passed over."""
+    source, fix_class = find_source(name), body.fix_class or ""
+    return describe_fix(
+        promote(source, commit, request.auth, fix_class=fix_class, serious=body.serious, reason=body.reason)
+    )
+
+
+@router.get("/sources/{name}/exposure", auth=reading(), response=Exposure)
+def check_a_version(request: Request, name: str, version: str, paging: Query[Paging]) -> Json:
+    """The fixes that a version lacks. It answers 409 until a worker has judged the version: ask again."""
+    judged = ask_version(find_source(name), version)
+    if judged.judged_at is None or judged.source.fixes.filter(match_pending=True).exists():
+        raise Conflict(f"{version} is waiting to be judged. Ask again in a moment.", field="version")
+    answer = page(request, paging, lacking(judged), lambda rows: map(describe_verdict, rows))
+    return answer | {"problem": judged.problem, "coverage_gap": judged.coverage_gap, "support": judged.support}

@@ -1,0 +1,44 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from tracker.models import ApiToken, Role
+from tracker.triage.lookup import find_by_id
+from tracker.triage.tokens import issue_token, revoke_token
+from tracker.web.access import Request, requires
+from tracker.web.forms import DateField, posted, refusals_shown_on
+from tracker.web.paging import page_of
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What will use it.")
+    scope = forms.ChoiceField(
+        choices=[
+            (ApiToken.Scope.READ, "Read everything"),
+            (ApiToken.Scope.INVENTORY, "Upload inventory and check"),
+            (ApiToken.Scope.WRITE, "All that my role allows"),
+        ]
+    )
+    expires_on = DateField(required=False, label="Last day")
+
+
+@requires(Role.VIEWER)
+def tokens(request: Request) -> HttpResponse:
+    form, secret = TokenForm(posted(request)), ""
+    if form.is_valid():
+        with refusals_shown_on(form):
+            secret = issue_token(request.user, by=request.user, **form.cleaned_data)
+            form = TokenForm()
+    visible = ApiToken.objects.all() if request.user.has_role(Role.ADMIN) else request.user.tokens.all()
+    page = page_of(request, visible.select_related("user").order_by("-pk"))
+    return render(request, "tokens/list.html", {"form": form, "secret": secret, "page": page})
+
+
+@requires(Role.VIEWER)
+@require_POST
+def revoke(request: Request, pk: int) -> HttpResponse:
+    revoke_token(find_by_id(ApiToken, pk), request.user)
+    messages.success(request, "The token is revoked.")
+    return redirect("tokens")
