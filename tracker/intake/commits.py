@@ -27,6 +27,7 @@ def read_window(work: Work, history: History, since: date | None) -> None:
     ]
     unread = again + [sha for sha in history.window(since) if sha not in stored]
     done = 0
+    work.count("Reading commits", 0, len(unread))
     for rows in work.workers.map(CommitReader(history.repository, work.profile).rows, slices(unread, history)):
         with work.storing():
             store_commits(work.source, rows, history, work.read_with)

@@ -47,9 +47,9 @@ class Health:
         return _LABELS[self.state]
 
     @property
-    def requested(self) -> bool:
-        """A sync is due, and no worker has begun it."""
-        return self.state != "syncing" and not self.source.paused and self.source.next_sync_at <= timezone.now()
+    def busy(self) -> bool:
+        """A sync is under way, or due."""
+        return self.state == "syncing" or (not self.source.paused and self.source.next_sync_at <= timezone.now())
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def read_repository_notes(work: Work, history: History, since: date | None) -> N
     stored = set(work.source.notes.exclude(_ON_GITHUB).values_list("edition", flat=True).distinct())
     unread = [file for edition, file in files.items() if edition not in stored]
     batches = list(chunks(unread, FILES_A_BATCH))
+    work.count("Reading release notes", 0, len(unread))
     for done, (rows, unreadable) in enumerate(
         work.workers.map(partial(reader.files, history.repository), batches), start=1
     ):

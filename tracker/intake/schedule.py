@@ -3,6 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from tracker.errors import Refused
 from tracker.ledger import entries
 from tracker.models import Component, Fix, JudgedVersion, Role, Source, User
 from tracker.outbox.leases import is_held
@@ -42,6 +43,8 @@ def unjudged_sources() -> QuerySet[Source]:
 def request_sync(source: Source, by: entries.Actor) -> None:
     if isinstance(by, User):
         by.require(Role.ANALYST, "start a sync")
+        if source.paused:
+            raise Refused(f"{source} is paused. Resume it first.")
     source.next_sync_at = timezone.now()
     Source.objects.filter(pk=source.pk).update(next_sync_at=source.next_sync_at)
 

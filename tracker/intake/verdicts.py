@@ -40,6 +40,7 @@ def judge_fixes(
 
     bench = Bench(history, grouping, {one.row.text: one.resolved for one in placed}, today, tuple(lines))
     version_ids, done = {version.row.text: version.row.pk for version in placed}, 0
+    work.count("Judging fixes", 0, len(cases))
     for rulings in work.workers.map(bench.rule, batches(cases)):
         with work.storing():
             _store(rulings, version_ids, bases)

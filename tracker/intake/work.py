@@ -79,4 +79,5 @@ class Work:
             self.report(text)
 
     def count(self, stage: str, done: int, total: int) -> None:
-        self.tell(stage, f"{done:,} of {total:,}")
+        if total:
+            self.tell(stage, f"{done:,} of {total:,}")

@@ -8,4 +8,5 @@ urlpatterns = [
     path("", include("tracker.web.urls.tokens")),
     path("", include("tracker.web.urls.inventory")),
     path("", include("tracker.web.urls.operations")),
+    path("", include("tracker.web.urls.sources")),
 ]
