@@ -62,6 +62,14 @@ def test_context_is_rewound_through_imports_edits_and_moves(fleet):
     ]
 
 
+def test_a_retired_deployment_can_be_asked_for_as_it_was():
+    load(table(row()))
+    lifecycle.retire(Deployment.objects.all(), "Gone", "system")
+    retired_at, moment = Deployment.objects.get().retired_at, timezone.now()
+    load(table(row()))
+    assert [one.retired_at for one in deployments_at(moment, retired=True)] == [retired_at]
+
+
 def test_a_silent_deployment_is_stale_until_it_is_heard_from_and_history_remembers():
     with time_machine.travel(days_ago(40)):
         load(table(row()))

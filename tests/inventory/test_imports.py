@@ -192,6 +192,12 @@ def test_a_groups_context_is_imported_inherited_and_overridden(fleet, fix):
     }
 
 
+def test_a_table_of_groups_needs_no_deployment_column():
+    load(table("pool,gVisor", "edge,none", header="Group,Isolation"))
+    assert dict(Group.objects.values_list("name", "context__isolation")) == {"edge": "none", "pool": "gVisor"}
+    assert not Deployment.objects.exists()
+
+
 def test_blank_cells_keep_what_was_declared():
     load(table(row() + ",gVisor", header=HEADER + ",isolation"))
     load(table("api,production,,cpython,3.12.4,", header=HEADER + ",isolation"))

@@ -92,7 +92,9 @@ def describe_history(deployment: Deployment) -> list[Description]:
 
 
 def _act(record: Import | None) -> str | None:
-    return record and (f"{record.actor} ({record.file_name})" if record.file_name else record.actor)
+    if record is None:
+        return None
+    return f"{record.actor} ({record.file_name})" if record.file_name else record.actor
 
 
 def describe_artifacts(artifacts: QuerySet[Artifact]) -> list[Description]:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tracker.inventory.history import components_at, stale_days_at
 from tracker.inventory.names import Runtimes, built_in_profiles, line_of
-from tracker.models import Component, Deployment, JudgedVersion
+from tracker.models import Artifact, Component, Deployment, JudgedVersion
 from tracker.models.context import TrustContext
 from tracker.models.inventory import UNKNOWN_VERSION
 from tracker.triage.wording import counted
@@ -26,7 +27,9 @@ LABELS = {
     "missing-context": "Missing context",
     "stale": "Stale",
 }
-_MOST_TO_NAME = 5000
+Row = TypeVar("Row", Component, Artifact)
+
+_MOST_TO_NAME = 1000
 _PARSER_QUESTIONS = {"tool_call_parser": "the tool-call parser", "reasoning_parser": "the reasoning parser"}
 _FEATURE_QUESTIONS = {"structured_output": "structured output", "multimodal": "multimodal input"}
 
@@ -62,10 +65,13 @@ def notable(components: QuerySet[Component]) -> QuerySet[Component]:
     )
 
 
+def on_these(rows: QuerySet[Row], deployments: Sequence[Deployment]) -> QuerySet[Row]:
+    """For a large fleet it is quicker to read every row than to name each deployment."""
+    return rows.filter(deployment__in=[one.pk for one in deployments]) if len(deployments) <= _MOST_TO_NAME else rows
+
+
 def running_on(deployments: Sequence[Deployment], moment: datetime | None = None) -> dict[int, list[Running]]:
-    components = notable(components_at(moment)).order_by("runtime", "version")
-    if len(deployments) <= _MOST_TO_NAME:
-        components = components.filter(deployment__in=[deployment.pk for deployment in deployments])
+    components = on_these(notable(components_at(moment)), deployments).order_by("runtime", "version")
     rows = list(components.values_list("deployment", "runtime", "version", "judged"))
     versions = JudgedVersion.objects.select_related("source").in_bulk()
     running = defaultdict(list)

@@ -34,10 +34,10 @@ def stale_days_at(moment: datetime | None = None) -> int:
     return next(filter(None, replaced), None) or Installation.current().stale_days
 
 
-def deployments_at(moment: datetime | None = None) -> list[Deployment]:
-    """Those in service then, as they were then. They are copies to read, never to save."""
+def deployments_at(moment: datetime | None = None, *, retired: bool = False) -> list[Deployment]:
+    """Those in service then, and with `retired` the others too, as they were then. Read them, never save them."""
     if moment is None:
-        return list(Deployment.objects.filter(retired_at=None).select_related("group"))
+        return [one for one in Deployment.objects.select_related("group") if retired or not one.retired_at]
     deployments = Deployment.objects.filter(created_at__lte=moment).in_bulk()
     groups = Group.objects.in_bulk()
     later = LedgerEntry.objects.filter(kind__in=("inventory", "context"), at__gt=moment).order_by("-sequence")
@@ -49,7 +49,7 @@ def deployments_at(moment: datetime | None = None) -> list[Deployment]:
     for deployment in deployments.values():
         deployment.group = groups.get(deployment.group_id)
         deployment.last_seen_at = silent_since.get(deployment.pk, min(deployment.last_seen_at, moment))
-    return [deployment for deployment in deployments.values() if not deployment.retired_at]
+    return [deployment for deployment in deployments.values() if retired or not deployment.retired_at]
 
 
 def _undo_inventory_change(
@@ -57,7 +57,9 @@ def _undo_inventory_change(
 ) -> None:
     for pk, values in data.get("replaced", {}).items():
         for name, value in values.items() if int(pk) in deployments else ():
-            setattr(deployments[int(pk)], name, value)
+            setattr(
+                deployments[int(pk)], name, datetime.fromisoformat(value) if value and name == "retired_at" else value
+            )
     for pk, edits in data.get("groups", {}).items():
         _restore_context(groups.get(int(pk)), {key: edit["before"] for key, edit in edits.items()})
 

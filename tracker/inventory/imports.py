@@ -60,7 +60,7 @@ def import_inventory(
 
 def enter_deployment(
     name: str,
-    versions: Mapping[str, str],
+    versions: Mapping[str, str | list[str]],
     by: entries.Actor,
     *,
     environment: str = "",
@@ -79,7 +79,8 @@ def enter_deployment(
                 _one_line(runtime, "runtime", missing="Name the runtime."),
                 _one_line(version, "version", missing="Give the version."),
             )
-            for runtime, version in versions.items()
+            for runtime, given in versions.items()
+            for version in ([given] if isinstance(given, str) else given)
         ),
         context=dict(context or {}),
     )

@@ -44,7 +44,7 @@ class Held(NamedTuple):
     version: str
     source_id: int | None
     listed_by: frozenset[str]
-    pk: int | None = None
+    pk: int = 0
     found: Component | None = None
     """What the file says of it, where it is not stored yet."""
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from tracker.errors import NotFound
 from tracker.inventory.artifacts import latest_reviews, needs_review
-from tracker.inventory.gaps import running_on, staleness
+from tracker.inventory.gaps import on_these, running_on, staleness
 from tracker.inventory.history import artifacts_at, deployments_at, stale_days_at
 from tracker.ledger import entries
 from tracker.models import Deployment, Finding, Fix, PostureAssignment, Priority, Remedy, Role, Status, User
@@ -32,7 +32,7 @@ class Survey:
         self.reviews = latest_reviews(moment)
         self.stale_days = stale_days_at(moment)
         self.artifacts = defaultdict(list)
-        for artifact in artifacts_at(moment).order_by("name"):
+        for artifact in on_these(artifacts_at(moment), deployments).order_by("name"):
             self.artifacts[artifact.deployment_id].append(artifact)
 
 
@@ -182,6 +182,10 @@ class PostureItem:
     overdue: bool
 
     @property
+    def critical_fixes(self) -> int:
+        return sum(one.priority == Priority.CRITICAL for one in self.urgent)
+
+    @property
     def urgent_findings(self) -> int:
         return sum(one.findings for one in self.urgent)
 
@@ -198,7 +202,9 @@ def members_of(kind: PostureKind, deployments: list[Deployment], survey: Survey)
     return [Member(deployment, detail) for deployment, detail in details if detail]
 
 
-def posture(moment: datetime | None = None, deployments: Collection[int] | None = None) -> list[PostureItem]:
+def posture(
+    moment: datetime | None = None, deployments: Collection[int] | None = None, kinds: Collection[PostureKind] = KINDS
+) -> list[PostureItem]:
     """Every kind of gap, with or without members. `deployments` narrows it to those ids."""
     scope = None if deployments is None else {getattr(one, "pk", one) for one in deployments}
     fleet = [deployment for deployment in deployments_at(moment) if scope is None or deployment.pk in scope]
@@ -207,7 +213,7 @@ def posture(moment: datetime | None = None, deployments: Collection[int] | None 
     assignments = {assignment.gap: assignment for assignment in assigned}
     fixes = [] if moment else list(Fix.objects.filter(state=Fix.State.ACTIVE).defer("reasons"))
     items = []
-    for kind in KINDS:
+    for kind in kinds:
         members, assignment = members_of(kind, fleet, survey), assignments.get(kind.key)
         overdue = bool(members and assignment and assignment.due < timezone.localdate(survey.now))
         items.append(PostureItem(kind, members, assignment, _urgent(kind, members, fixes), overdue))

@@ -11,11 +11,10 @@ from tracker.inventory.changes import Changes, DeploymentChange, Edit, GroupChan
 from tracker.inventory.comparison import Comparison, context_edits
 from tracker.inventory.listings import Origin, origin_of
 from tracker.inventory.readers import DeploymentRecord, Inventory, InventoryError, Problem
+from tracker.inventory.readers.records import GROUP_PREFIX
 from tracker.inventory.targets import choose
 from tracker.models import Deployment, Group, ImageSbom
 from tracker.models.context import clean_context
-
-GROUP_PREFIX = "group:"
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ class _Preview:
     def _declare_group(self, record: DeploymentRecord) -> None:
         name = record.name[len(GROUP_PREFIX) :].strip()
         if not name or record.components or record.artifacts:
-            cause = f"A row for a group reads {GROUP_PREFIX}NAME, and gives trust context but no runtime or model."
+            cause = "A row for a group names it, and gives trust context but no runtime or model."
             self._errors.append(Problem(cause, record.row))
             return
         change = self._group(name)

@@ -53,7 +53,7 @@ def save(changes: Changes, sha256: str, by: entries.Actor, batch: Batch | None) 
     before |= end_service(changes.retiring, now, record)
     members = Deployment.objects.filter(group__in=[one.group for one in changes.groups if one.context])
     touched = {change.deployment.pk for change in changed} | before.keys() | set(members.values_list("pk", flat=True))
-    summary = f"Imported {changes.file_name or 'an inventory'}: {changes.summary}"
+    summary = f"{f'Imported {changes.file_name}' if changes.file_name else 'Entered inventory'}: {changes.summary}"
     entry = entries.append("inventory", by, summary, _ledger_data(changes, record, before), deployments=touched)
     rematch(entry, deployments=touched, batch=batch)
 

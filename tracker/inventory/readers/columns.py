@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -74,6 +74,8 @@ class Header:
     positions: dict[str, int]
     ignored: list[str]
     width: int
+    is_of_groups: bool
+    """Each row gives a group's trust context."""
 
 
 def recognised(cells: Sequence[str]) -> set[str]:
@@ -82,7 +84,11 @@ def recognised(cells: Sequence[str]) -> set[str]:
 
 def is_header(cells: Sequence[str]) -> bool:
     keys = recognised(cells)
-    return len(keys) >= 2 and bool(keys & {"deployment", "runtime", "version", "name", "purl"})
+    return len(keys) >= 2 and (bool(keys & {"deployment", "runtime", "version", "name", "purl"}) or _is_of_groups(keys))
+
+
+def _is_of_groups(keys: Collection[str]) -> bool:
+    return set(keys) - CONTEXT_COLUMNS.keys() == {"group"}
 
 
 def is_surely_header(cells: Sequence[str]) -> bool:
@@ -105,7 +111,8 @@ def read_header(cells: Sequence[str]) -> Header:
     positions = {key: _choose(key, places, cells) for key, places in candidates.items()}
     _check_complete(positions)
     used = set(positions.values())
-    return Header(positions, [cell for place, cell in enumerate(cells) if cell and place not in used], len(cells))
+    ignored = [cell for place, cell in enumerate(cells) if cell and place not in used]
+    return Header(positions, ignored, len(cells), _is_of_groups(positions))
 
 
 def _choose(key: str, places: list[int], cells: Sequence[str]) -> int:

@@ -7,6 +7,9 @@ from typing import Literal
 GapKind = Literal["no-interpreter", "unknown-version", "no-components", "unreadable"]
 ContextValue = str | bool | list[str]
 
+GROUP_PREFIX = "group:"
+"""A record whose name starts so gives the trust context of a group."""
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:

@@ -11,7 +11,7 @@ from tracker.inventory.readers.cells import cell_text, keyword, may_have_lost_a_
 from tracker.inventory.readers.columns import CONTEXT_COLUMNS, Header, is_header, is_surely_header, read_header
 from tracker.inventory.readers.draft import Draft, Reading
 from tracker.inventory.readers.images import add_runtime_in, find_digest
-from tracker.inventory.readers.records import Artifact, Component, InventoryError, Problem
+from tracker.inventory.readers.records import GROUP_PREFIX, Artifact, Component, InventoryError, Problem
 from tracker.inventory.readers.text import quoted
 
 HEADER_WITHIN = 50
@@ -172,6 +172,8 @@ def _values(header: Header, cells: list[str]) -> dict[str, str]:
     values = {key: cells[place] for key, place in header.positions.items() if place < len(cells) and cells[place]}
     for key in values.keys() & {"runtime", "environment"}:
         values[key] = keyword(values[key]) or values[key]
+    if header.is_of_groups:
+        return values | {"deployment": GROUP_PREFIX + values.get("group", "")}
     if "deployment" in header.positions and "deployment" not in values:
         raise InventoryError("The deployment is empty. Name it on every row.")
     if "runtime" in header.positions and not values.keys() - {"deployment", "environment", "owner"}:

@@ -1,0 +1,212 @@
+"""One deployment, and the acts on it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from tracker.inventory import artifacts, lifecycle
+from tracker.inventory.gaps import gaps_of, notable
+from tracker.inventory.history import components_at
+from tracker.inventory.imports import enter_deployment
+from tracker.inventory.posture import KINDS, Survey, members_of
+from tracker.inventory.trust import answers
+from tracker.models import Artifact, Component, Deployment, Priority, Role, Verification
+from tracker.models.findings import LIVE
+from tracker.triage.actions import UNDECIDED
+from tracker.triage.planner import upgrades_for
+from tracker.web.access import Request, requires
+from tracker.web.forms import ReasonForm, posted
+from tracker.web.paging import page_of
+from tracker.web.views.inventory.forms import ArtifactForm, DetailsForm, ReviewForm, VersionsForm, form_page
+from tracker.web.views.inventory.selection import Selection
+
+_SHOWN = 8
+
+
+def _find(pk: int) -> Deployment:
+    return get_object_or_404(Deployment.objects.select_related("group"), pk=pk)
+
+
+def _back(deployment: Deployment) -> tuple[str, str]:
+    return deployment.name, reverse("deployment", args=[deployment.pk])
+
+
+@requires(Role.VIEWER)
+def detail(request: Request, pk: int) -> HttpResponse:
+    deployment = _find(pk)
+    survey = Survey([deployment], None)
+    gaps = gaps_of([deployment])[pk]
+    findings = deployment.findings.select_related("fix__source").defer("fix__reasons")
+    undecided = Counter(dict(deployment.findings.filter(UNDECIDED).values_list("priority").annotate(Count("pk"))))
+    exposed = deployment.findings.filter(LIVE).count()
+    running = components_at().filter(deployment=pk)
+    context = {
+        "deployment": deployment,
+        "gaps": gaps,
+        "is_pending": any(gap.kind == "pending" for gap in gaps),
+        "posture": [] if deployment.retired_at else [kind for kind in KINDS if members_of(kind, [deployment], survey)],
+        "undecided": [(priority.label, undecided[priority]) for priority in Priority],
+        "exposed": exposed,
+        "covered": exposed - undecided.total(),
+        "findings": findings.filter(UNDECIDED).order_by("-priority", "due", "-fix__merged_at")[:_SHOWN],
+        "carried": findings.filter(verification=Verification.ATTESTED).select_related("decision"),
+        "components": notable(running).select_related("judged__source").order_by("runtime", "version")[:50],
+        "component_count": running.count(),
+        "upgrades": upgrades_for(deployment),
+        "plans": deployment.plans.filter(cancelled_at=None, date__gte=timezone.localdate()).select_related(
+            "target__source", "owner"
+        ),
+        "artifacts": [
+            (one, survey.reviews.get(one.template_hash), artifacts.needs_review(one, survey.reviews))
+            for one in survey.artifacts[pk]
+        ],
+        "history": list(_history(deployment))[:_SHOWN],
+        "answers": answers(deployment),
+    }
+    return render(request, "inventory/deployment.html", context)
+
+
+def _history(deployment: Deployment) -> Iterator[dict[str, Any]]:
+    """What each import or act did to the notable runtimes, the newest first."""
+    components = notable(deployment.components.all()).select_related("started_by", "ended_by").order_by("-pk")[:300]
+    moves: dict[Any, dict[str, tuple[list[str], list[str]]]] = defaultdict(lambda: defaultdict(lambda: ([], [])))
+    acts = {}
+    for one in components:
+        for side, at, act in ((0, one.ended_at, one.ended_by), (1, one.started_at, one.started_by)):
+            if at:
+                moves[at][one.runtime][side].append(one.version)
+                acts[at] = act
+    for at in sorted(moves, reverse=True):
+        yield {"at": at, "act": acts[at], "moves": [(runtime, *sides) for runtime, sides in sorted(moves[at].items())]}
+
+
+@requires(Role.VIEWER)
+def components(request: Request, pk: int) -> HttpResponse:
+    deployment, selection = _find(pk), Selection(request.GET)
+    rows = (
+        deployment.components.all() if "past" in request.GET else components_at(selection.moment).filter(deployment=pk)
+    )
+    if word := selection.values["q"]:
+        rows = rows.filter(Q(runtime__icontains=word) | Q(name__icontains=word))
+    page = page_of(request, rows.select_related("started_by").order_by("runtime", "-started_at", "pk"), 100)
+    return render(
+        request, "inventory/components.html", {"deployment": deployment, "page": page, "filters": selection.values}
+    )
+
+
+@requires(Role.ANALYST)
+def details(request: Request, pk: int) -> HttpResponse:
+    deployment = _find(pk)
+    initial = {name: getattr(deployment, name) for name in DetailsForm.base_fields}
+    return form_page(
+        request,
+        DetailsForm(posted(request), initial=initial),
+        lambda data: lifecycle.edit_details(deployment, data, request.user),
+        back=_back(deployment),
+        done="Saved.",
+        heading="Edit the details",
+        lede="Imports find a deployment by its name and environment, and may set the owner and the team again.",
+    )
+
+
+@requires(Role.ANALYST)
+def set_version(request: Request, pk: int) -> HttpResponse:
+    deployment = _find(pk)
+
+    def enter(data: dict[str, Any]) -> None:
+        versions = {data["runtime"]: data["version"].replace(",", " ").split() or [""]}
+        enter_deployment(deployment.name, versions, request.user, environment=deployment.environment)
+
+    return form_page(
+        request,
+        VersionsForm(posted(request), initial=request.GET.dict()),
+        enter,
+        back=_back(deployment),
+        done="Saved.",
+        heading="Set a version",
+        lede="It counts as an import in your name: findings that the version fixes close as patched.",
+    )
+
+
+@requires(Role.ANALYST)
+def remove_component(request: Request, pk: int) -> HttpResponse:
+    component = get_object_or_404(Component.objects.select_related("deployment"), pk=pk, ended_at=None)
+    deployment = component.deployment
+    return form_page(
+        request,
+        ReasonForm(posted(request)),
+        lambda data: lifecycle.remove_component(
+            deployment, component.runtime, component.version, data["reason"], request.user
+        ),
+        back=_back(deployment),
+        done="Removed.",
+        heading=f"Remove {component.runtime} {component.version}",
+        lede="Its findings close. It comes back if a file lists it again.",
+        button="Remove",
+    )
+
+
+@requires(Role.ANALYST)
+@require_POST
+def bring_back(request: Request, pk: int) -> HttpResponse:
+    lifecycle.bring_back([_find(pk)], "", request.user)
+    messages.success(request, "It is back in service, with the versions that it last ran.")
+    return redirect("deployment", pk)
+
+
+@requires(Role.ANALYST)
+def save_model(request: Request, pk: int) -> HttpResponse:
+    deployment = _find(pk)
+    served = {one["name"]: one for one in deployment.artifacts.filter(ended_at=None).values(*ArtifactForm.base_fields)}
+    known = served.get(request.GET.get("name", ""))
+    form = ArtifactForm(posted(request), initial=known)
+    form.fields["name"].disabled = bool(known)
+    return form_page(
+        request,
+        form,
+        lambda data: artifacts.save_artifact(deployment, by=request.user, **data),
+        back=_back(deployment),
+        done="Saved.",
+        heading="Edit the model" if known else "Add a model",
+        lede="The collector reports these by itself, and notices when a template changes.",
+    )
+
+
+@requires(Role.ANALYST)
+def remove_model(request: Request, pk: int) -> HttpResponse:
+    artifact = get_object_or_404(Artifact, pk=pk, ended_at=None)
+    return form_page(
+        request,
+        ReasonForm(posted(request)),
+        lambda data: artifacts.remove_artifact(artifact.deployment, artifact.name, data["reason"], request.user),
+        back=_back(artifact.deployment),
+        done="Removed.",
+        heading=f"Remove {artifact.name}",
+        button="Remove",
+    )
+
+
+@requires(Role.ANALYST)
+def review(request: Request, pk: int) -> HttpResponse:
+    artifact = get_object_or_404(Artifact.objects.exclude(template_hash=""), pk=pk)
+    return form_page(
+        request,
+        ReviewForm(posted(request)),
+        lambda data: artifacts.review_template(
+            artifact.template_hash, data["note"], request.user, approved=data["outcome"] == "approve"
+        ),
+        back=_back(artifact.deployment),
+        done="The review is recorded.",
+        heading=f"Review the chat template of {artifact.name}",
+        lede="quietfix holds only the hashes, so read the template itself. The review holds wherever it is served.",
+        facts={"Template now": artifact.template_hash, "Template before": artifact.earlier_template_hash},
+        button="Record the review",
+    )

@@ -1,0 +1,154 @@
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from tracker.errors import Conflict
+from tracker.inventory.phrases import context_text
+from tracker.inventory.trust import SECTIONS, Question
+from tracker.models import Approval, Deployment, Group
+from tracker.triage.wording import one_or_counted
+from tracker.web.access import Request
+from tracker.web.forms import DateField, PersonField, TextField, refusals_shown_on
+
+Act = Callable[[dict[str, Any]], object]
+
+
+def form_page(
+    request: Request,
+    form: forms.Form,
+    act: Act,
+    *,
+    back: tuple[str, str],
+    done: str,
+    template: str = "inventory/form.html",
+    **context: Any,
+) -> HttpResponse:
+    """A page that is one form. `back` is the label and the address of the page that it belongs to."""
+    if form.is_valid():
+        with refusals_shown_on(form):
+            if isinstance(act(form.cleaned_data), Approval):
+                messages.warning(request, "This lowers critical or high findings, so it waits for a second person.")
+            else:
+                messages.success(request, done)
+            return redirect(back[1])
+    return render(request, template, {"form": form, "back_label": back[0], "back_url": back[1], **context})
+
+
+def bulk_page(
+    request: Request, chosen: list[Deployment], form: forms.Form, act: Act, heading: str, **context: Any
+) -> HttpResponse:
+    back = ("Deployments", reverse("deployments"))
+    if len(chosen) == 1:
+        back = (chosen[0].name, reverse("deployment", args=[chosen[0].pk]))
+
+    def act_on_those_shown(data: dict[str, Any]) -> object:
+        if request.POST.get("shown", str(len(chosen))) != str(len(chosen)):
+            raise Conflict("Other deployments match the filters now. Check the list, and send the form again.")
+        return act(data)
+
+    heading = heading.format(one_or_counted([one.name for one in chosen], "deployment"))
+    return form_page(
+        request, form, act_on_those_shown, back=back, done="Saved.", heading=heading, chosen=chosen, **context
+    )
+
+
+class ContextForm(forms.Form):
+    reason = TextField(rows=2, required=False, label="Why it changes", help_text="Kept in the ledger.")
+
+    def __init__(self, data: Any, own: Mapping[str, Any], inherited: Mapping[str, Any], blank: str) -> None:
+        super().__init__(data)
+        for questions in SECTIONS.values():
+            for question in questions:
+                fallback = f"Group: {context_text(inherited[question.key])}" if question.key in inherited else blank
+                self.fields[question.key] = _field(question, context_text(own.get(question.key)), fallback)
+
+    def sections(self) -> Iterator[tuple[str, list[forms.BoundField]]]:
+        for title, questions in SECTIONS.items():
+            yield title, [self[question.key] for question in questions]
+
+    def changed_values(self) -> dict[str, str]:
+        """Only what this person changed, so that another's edit in the meantime is not undone."""
+        return {key: self.cleaned_data[key] for key in self.changed_data if key != "reason"}
+
+
+def _field(question: Question, value: str, fallback: str) -> forms.Field:
+    shared: dict[str, Any] = {
+        "label": question.label,
+        "help_text": question.hint,
+        "required": False,
+        "show_hidden_initial": True,
+    }
+    if question.choices:
+        return forms.ChoiceField(
+            choices=[("", fallback), *((one, one) for one in question.choices)], initial=value, **shared
+        )
+    if question.key == "model_sources":
+        widget = forms.Textarea({"rows": 2, "placeholder": fallback})
+        return forms.CharField(widget=widget, initial=value.replace("; ", "\r\n"), **shared)
+    return forms.CharField(widget=forms.TextInput({"placeholder": fallback}), initial=value, **shared)
+
+
+class DetailsForm(forms.Form):
+    environment = forms.CharField(max_length=100, required=False)
+    owner = forms.CharField(max_length=200, required=False, help_text="Open findings go to them. They need no account.")
+    team = forms.CharField(max_length=200, required=False)
+
+
+class NewDeploymentForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    environment = forms.CharField(max_length=100, required=False)
+    owner = forms.CharField(max_length=200, required=False)
+    runtime = forms.CharField(max_length=200, help_text="Such as cpython or vllm.")
+    version = forms.CharField(max_length=200, help_text="As deployed, such as 3.12.4 or 0.10.1+cu128.")
+
+
+class VersionsForm(forms.Form):
+    runtime = forms.CharField(max_length=200, help_text="Such as cpython or vllm.")
+    version = forms.CharField(
+        max_length=2000, help_text="All that run here, with commas between. They replace the known ones."
+    )
+
+
+class MoveForm(forms.Form):
+    group = forms.ModelChoiceField(Group.objects.all(), required=False, empty_label="No group")
+    reason = TextField(rows=2, required=False)
+
+
+class GroupForm(forms.Form):
+    name = forms.CharField(max_length=200)
+
+
+class ArtifactForm(forms.Form):
+    name = forms.CharField(max_length=200, label="Model")
+    source = forms.CharField(max_length=200, required=False, label="Where it comes from")
+    digest = forms.CharField(required=False, label="Pinned hash", help_text="A SHA-256, or a full commit hash.")
+    template_hash = forms.CharField(required=False, label="SHA-256 of its chat template")
+
+
+class ReviewForm(forms.Form):
+    outcome = forms.ChoiceField(choices=[("approve", "Approve"), ("reject", "Reject")], widget=forms.RadioSelect)
+    note = TextField(label="What you checked")
+
+
+class AssignmentForm(forms.Form):
+    owner = PersonField()
+    due = DateField(label="Close it by")
+    note = TextField(rows=2, required=False)
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(allow_empty_file=True)
+    deployment = forms.CharField(
+        max_length=200, required=False, help_text="For a file that names none, such as an SBOM."
+    )
+    environment = forms.CharField(max_length=100, required=False, help_text="For a file that names none.")
+    complete = forms.BooleanField(
+        required=False,
+        label="This file lists everything",
+        help_text="Deployments that it leaves out are proposed for retirement. With an environment, only those in it.",
+    )
