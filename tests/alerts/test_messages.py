@@ -50,7 +50,7 @@ def test_a_message_says_what_why_who_what_to_do_and_by_when(later, fleet, mailbo
     for said in (text_of(mailbox[0]), html_of(mailbox[0]), slack.last):
         assert "Fix a use after free" in said
         assert "behind only an in-process sandbox" in said
-        assert "renderer (production), billing (production). It is critical on 1 of the 2." in said
+        assert "renderer, billing (production). It is critical on 1 of the 2." in said
         assert "On 3.13.0: upgrade to 3.13.1. On 3.12.3: this line has no fix, so move to 3.13.1" in said
         assert "Decide by 5 Mar 2026 (in 3 days). Fix by 1 Apr 2026" in said
         assert f"{SITE}/fixes/{fix.public_id}/#decide" in said

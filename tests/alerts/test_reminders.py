@@ -59,8 +59,7 @@ def test_an_acceptance_is_reminded_of_once_and_not_after_the_patch(fleet, slack,
     send_due()
     assert later(days=45) == []
     assert len(later(days=1)) == 1
-    assert "kept (" in slack.last
-    assert "patched (" not in slack.last
+    assert "*Exposed*\\nkept (production)." in slack.last
     assert later(days=1) == []
 
 

@@ -29,8 +29,7 @@ def test_a_fix_is_one_message_however_many_deployments_and_matches(fleet, slack)
     fleet.deploy("host-00", "3.12.4")
     send_due()
     assert slack.subjects == [f"[high] {fix.public_id} cpython: {fix.title}"]
-    assert "host-00 (production)" in slack.last
-    assert "and 6 more" in slack.last
+    assert "host-04, host-05 (production) and 6 more" in slack.last
 
 
 def test_each_sync_is_a_message_of_its_own(fleet, slack):
@@ -162,7 +161,7 @@ def test_a_rule_lets_through_only_the_deployments_that_match(fleet, slack, condi
     fleet.fix(["0.10.1"], source="vllm", parser="hermes")
     send_due()
     said = "".join(request.body.decode() for request in slack.requests)
-    assert {name for name in ("renderer", "preview", "chat-api") if f"{name} (" in said} == named
+    assert {name for name in ("renderer", "preview", "chat-api") if name in said} == named
 
 
 @pytest.mark.parametrize(
@@ -250,3 +249,24 @@ def test_a_new_channel_gets_what_is_still_unrouted_as_one_message_and_no_old_his
     late = connect(everything=True)
     send_due()
     assert late.subjects == ["2 new fixes"]
+
+
+def test_a_critical_fix_every_day_interrupts_three_times_a_week_and_none_is_lost(fleet, connect, later):
+    default = connect()
+    fleet.deploy(**EXPOSED_RENDERER)
+    fixes = []
+    for _ in range(14):
+        fixes.append(fleet.fix())
+        send_due()
+        later(days=1)
+    assert sum(not subject.startswith("Daily digest") for subject in default.subjects) == 6
+    said = "".join(request.body.decode() for request in default.requests)
+    assert all(fix.public_id in said for fix in fixes)
+
+
+def test_a_digest_that_was_missed_while_no_worker_ran_goes_out_at_once(fleet, connect, later):
+    default = connect()
+    fleet.deploy()
+    fleet.fix()
+    later(hours=22)
+    assert default.subjects == ["Daily digest: 1 new fix"]

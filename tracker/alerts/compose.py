@@ -136,11 +136,12 @@ def _summary(pressing: list[Story], backlog: Backlog) -> str:
 
 def _story_sections(stories: list[Story]) -> Iterator[Section]:
     shown = stories[: FIXES_IN_FULL + FIXES_AS_LINES]
+    in_full = stories[:1] + [story for story in stories[1:FIXES_IN_FULL] if story.priority >= Priority.HIGH]
     topics = {kind: [story for story in stories if story.kind == kind] for kind in _TOPICS}
     for kind, members in topics.items():
         if members:
             items = [
-                story.in_full() if story in stories[:FIXES_IN_FULL] else story.as_line()
+                story.in_full() if story in in_full else story.as_line()
                 for story in members
                 if story in shown or story is members[0]
             ]

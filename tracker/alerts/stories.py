@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, Count, ExpressionWrapper, QuerySet
@@ -131,9 +133,13 @@ class Story:
         return top.values_list("factors", flat=True).first() or ""
 
     def _who(self) -> str:
-        ranked = self.findings.order_by("-priority", "deployment__name", "deployment__environment")
+        ranked = self.findings.order_by("-priority", "deployment__environment", "deployment__name")
         rows = ranked.values_list("deployment__name", "deployment__environment")[:_NAMES_SHOWN]
-        names = [f"{name} ({environment})" if environment else name for name, environment in rows]
+        # The environment is named once, after each run of deployments that share it.
+        names = []
+        for environment, run in groupby(rows, key=itemgetter(1)):
+            names += [one_line(name, 50) for name, _ in run]
+            names[-1] += f" ({environment})" if environment else ""
         text = f"{some_of(names, _NAMES_SHOWN, self.exposed)}."
         if (top := sum(one.findings for one in self.groups if one.priority == self.priority)) < self.exposed:
             text += f" It is {self.priority.label} on {top:,} of the {self.exposed:,}."
