@@ -236,6 +236,22 @@ def test_unwatched_packages_are_kept_offered_and_attached_when_a_source_is_added
     assert Component.objects.get(runtime="py", ended_at=None).judged.text == "3.12.4"
 
 
+def test_the_packages_of_one_runtime_become_one_component_under_a_users_own_profile():
+    load(sbom("deb/debian/libfoo@1.0.0", "deb/debian/foo-bin@1.0.0"), "api")
+    own = "packages = ['libfoo', 'foo-bin']"
+    assert attach_components(Source.objects.create(name="foo", profile="foo", profile_text=own)) == 1
+
+    load(sbom("deb/debian/libfoo@1.1.0", "deb/debian/foo-bin@1.1.0"), "api")
+    assert runs() == ["foo 1.1.0"]
+
+
+def test_a_row_of_context_alone_does_not_make_old_versions_look_fresh():
+    load(table(row()))
+    seen = Deployment.objects.get().last_seen_at
+    load(table("api,gVisor", header="deployment,isolation"))
+    assert (Deployment.objects.get().last_seen_at, runs()) == (seen, ["cpython 3.12.3"])
+
+
 def test_a_version_that_became_unknown_does_not_close_findings(fleet, fix):
     load(table(row()))
     load(table(row("unknown")))

@@ -22,7 +22,7 @@ class DeploymentChange:
     """As it was before; unsaved where it is new."""
     is_new: bool
     heard_from: bool = True
-    """False where only its image's SBOM came, which does not show that it still runs that image."""
+    """False for a row of context alone, or an SBOM of its image: neither shows what it runs today."""
     details: dict[str, Edit] = field(default_factory=dict)
     """By the deployment's field. A group goes by its name."""
     context: dict[str, Edit] = field(default_factory=dict)
@@ -34,7 +34,8 @@ class DeploymentChange:
     """Runtimes with a profile that the file leaves out and cannot speak for."""
     artifacts: list[Edit] = field(default_factory=list)
     """Each holds the Artifact before and after, or None."""
-    unchanged_components: int = 0
+    gaps: list[str] = field(default_factory=list)
+    """What the files leave unknown once this one is imported."""
 
     @property
     def action(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from tracker.inventory import images
 from tracker.inventory.artifacts import artifact_edits
 from tracker.inventory.changes import DeploymentChange, Edit
+from tracker.inventory.gaps import still_open
 from tracker.inventory.listings import Held, Listing, Origin, Stock, merge
 from tracker.inventory.names import Runtimes
 from tracker.inventory.readers import DeploymentRecord, Gap
@@ -49,7 +50,7 @@ class Comparison:
         for name, value in values.items():
             if value or name == "image_digests":
                 _note(change, name, value)
-        if deployment.retired_at:
+        if deployment.retired_at and change.heard_from:
             _note(change, "retired_at", None)
         listings = self._listings(change, record)
         self._merge(change, listings)
@@ -101,16 +102,15 @@ class Comparison:
         after = dict(before)
         for listing in listings:
             merge(after, listing, self._runtimes, blind)
-        origins = {listing.origin for listing in listings if listing.components}
+        change.gaps = [gap.detail for gap in still_open(reported, after.get(self._runtimes.interpreter, ()))]
         listed = {self._runtimes.of(one.name, one.ecosystem).name for each in listings for one in each.components}
         for runtime, versions in after.items():
             old = before.get(runtime, {})
             change.ended += [held for version, held in old.items() if version not in versions]
             change.added += [held for version, held in versions.items() if version not in old]
             staying = [held._replace(pk=old[version].pk) for version, held in versions.items() if version in old]
-            change.unchanged_components += len(staying)
             change.relisted += [held for held in staying if held.listed_by != old[held.version].listed_by]
-            if origins and runtime not in listed and self._runtimes.of(runtime).has_profile:
+            if listed and runtime not in listed and self._runtimes.of(runtime).has_profile:
                 change.kept += staying
 
     def _reported_gaps(self, change: DeploymentChange, listings: list[Listing]) -> dict[str, list[dict[str, str]]]:

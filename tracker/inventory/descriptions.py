@@ -135,6 +135,7 @@ def describe_posture(items: Sequence[PostureItem]) -> list[Description]:
 
 
 def describe_changes(changes: Changes) -> Description:
+    retiring = {deployment.pk for deployment in changes.retiring}
     return {
         "id": changes.import_id,
         "applied": changes.applied,
@@ -146,7 +147,6 @@ def describe_changes(changes: Changes) -> Description:
         "groups": [{"name": one.group.name, "context": _edits(one.context)} for one in changes.groups],
         "absent": [
             {"deployment": one.name, "environment": one.environment, "retired": one.pk in retiring}
-            for retiring in [{deployment.pk for deployment in changes.retiring}]
             for one in changes.absent
         ],
         "warnings": [str(warning) for warning in changes.warnings],
@@ -161,6 +161,7 @@ def describe_change(change: DeploymentChange) -> Description:
         "action": change.action,
         "components": _version_changes(change),
         "kept": [{"runtime": held.runtime, "version": held.version} for held in change.kept],
+        "gaps": change.gaps,
         "details": _edits(change.details),
         "context": _edits(change.context),
         "artifacts": [

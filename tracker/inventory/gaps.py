@@ -1,7 +1,7 @@
 """What is not known about a deployment. A deployment with a gap never looks clean."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -125,15 +125,21 @@ def _version_gaps(running: list[Running], now: datetime) -> Iterator[Gap]:
         yield Gap("unwatched", f"No source watches {names}.", unwatched[0])
 
 
-def _reported_gaps(deployment: Deployment, running: list[Running], interpreter: str) -> Iterator[Gap]:
-    lines = {line_of(one.version) for one in running if one.runtime == interpreter}
-    reported = [
+def still_open(reported: Mapping[str, list[dict[str, str]]], interpreter_versions: Iterable[str]) -> list[Gap]:
+    """What files left unknown, less the missing interpreters that another file has supplied."""
+    lines = {line_of(version) for version in interpreter_versions}
+    gaps = (
         Gap(gap["kind"], gap["detail"], gap["component"])
-        for gaps in deployment.reported_gaps.values()
-        for gap in gaps
+        for of_one_origin in reported.values()
+        for gap in of_one_origin
         if gap["kind"] != "no-interpreter" or not (gap["line"] in lines if gap["line"] else lines)
-    ]
-    yield from dict.fromkeys(reported)
+    )
+    return list(dict.fromkeys(gaps))
+
+
+def _reported_gaps(deployment: Deployment, running: list[Running], interpreter: str) -> Iterator[Gap]:
+    reported = still_open(deployment.reported_gaps, (one.version for one in running if one.runtime == interpreter))
+    yield from reported
     if not running and not reported:
         yield Gap("no-components", "It lists no runtime that a source watches, so nothing here is checked.")
 

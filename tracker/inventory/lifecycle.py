@@ -62,7 +62,8 @@ def bring_back(deployments: Iterable[Deployment], reason: str, by: entries.Actor
 
 
 def _restore(deployment: Deployment, record: Import, runtimes: Runtimes) -> None:
-    components = list(deployment.components.filter(ended_at=deployment.retired_at))
+    ran = deployment.components.filter(ended_at=deployment.retired_at)
+    components = list({(one.runtime, one.version): one for one in ran}.values())
     sources = {one.pk: runtimes.of(one.name or one.runtime, one.ecosystem).source_id or 0 for one in components}
     judged = judged_ids({(sources[one.pk], one.version) for one in components if sources[one.pk]})
     for component in components:

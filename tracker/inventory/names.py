@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from tracker.inventory.readers.interpreters import CPYTHON
@@ -36,6 +37,7 @@ def line_of(version: str) -> str:
     return match[1] if match else version
 
 
+@cache
 def built_in_profiles() -> dict[str, Profile]:
     return {name: load_profile(name) for name in profile_names() if name != "generic"}
 

@@ -41,14 +41,8 @@ def change_lines(change: DeploymentChange) -> list[str]:
 
 def notes_on(change: DeploymentChange) -> list[str]:
     """What a person should know before trusting the result."""
-    reported = change.details.get("reported_gaps")
-    notes = [gap["detail"] for gaps in (reported.after.values() if reported else ()) for gap in gaps]
-    if change.kept:
-        kept = ", ".join(f"{held.runtime} {held.version}" for held in change.kept)
-        # Another file's interpreter answers the gap that this one has.
-        notes = [note for note in notes if not ("interpreter that runs" in note and "cpython " in kept)]
-        notes.append(f"Keeps {kept}, which this file does not list.")
-    return list(dict.fromkeys(notes))
+    kept = ", ".join(f"{held.runtime} {held.version}" for held in change.kept)
+    return [*change.gaps, f"Keeps {kept}, which this file does not list."] if kept else change.gaps
 
 
 def _version_lines(change: DeploymentChange) -> Iterator[str]:

@@ -206,7 +206,7 @@ def posture(
     moment: datetime | None = None, deployments: Collection[int] | None = None, kinds: Collection[PostureKind] = KINDS
 ) -> list[PostureItem]:
     """Every kind of gap, with or without members. `deployments` narrows it to those ids."""
-    scope = None if deployments is None else {getattr(one, "pk", one) for one in deployments}
+    scope = None if deployments is None else set(deployments)
     fleet = [deployment for deployment in deployments_at(moment) if scope is None or deployment.pk in scope]
     survey = Survey(fleet, moment)
     assigned = PostureAssignment.objects.filter(at__lte=survey.now).select_related("owner").order_by("pk")

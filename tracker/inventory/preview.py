@@ -105,6 +105,7 @@ class _Preview:
             key = (record.name, change.deployment.environment.casefold())
             if key in targets:
                 self._errors.append(Problem(f"{change.deployment.label} is listed twice.", record.row))
+            change.heard_from = bool(record.components or record.images or record.image_digests)
             change.context = context_edits(change.deployment.context, self._context(record))
             group = self._group(record.group).group.name if record.group else ""
             targets[key] = (change, replace(record, group=group))

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, Min
+from django.utils import timezone
 
 from tracker.inventory.names import Runtimes, built_in_profiles
 from tracker.ledger import entries
@@ -39,6 +40,9 @@ def attach_components(source: Source, batch: Batch | None = None) -> int:
             if runtime != source.name and runtimes.of(name or runtime, ecosystem).source_id == source.pk:
                 unwatched.filter(runtime=runtime, name=name, ecosystem=ecosystem).update(runtime=source.name)
         running = unwatched.filter(runtime=source.name, ended_at=None)
+        # Several packages of one runtime, such as libfoo and foo-bin, become one component.
+        first = running.values("deployment", "version").annotate(first=Min("pk")).values("first")
+        running.exclude(pk__in=first).update(ended_at=timezone.now())
         found = list(running.values_list("deployment", "version"))
         versions = {(source.pk, version) for _, version in found}
         judged = judged_ids(versions)
