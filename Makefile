@@ -10,6 +10,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 
+# Tests start hundreds of commands, and each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo stack test test-sqlite test-postgres lint validate-deploy tools install install-dev
 
 # `exec` leaves no shell between make and quietfix to swallow a signal.

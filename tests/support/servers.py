@@ -18,7 +18,7 @@ from pathlib import Path
 import psycopg
 import redis
 
-PATIENCE = 180
+PATIENCE = 300
 
 
 def free_port():

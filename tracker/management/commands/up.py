@@ -38,6 +38,7 @@ class Command(base.Command):
         with listen(port) as listener:
             if demo and not settings.DEMO:
                 self.switch_to_example(listener)
+            self.announce("Starting ...")
             prepare_database(upgrade=True)
             if settings.DEMO:
                 sign_in = self.prepare_example()
