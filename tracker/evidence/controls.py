@@ -72,7 +72,7 @@ def _handling(review: Review) -> dict[str, _Topic]:
         "watching": _Topic(
             f"{counted(len(review.coverage), 'source')} watched in {counted(syncs, 'successful sync')}.",
             ("syncs.csv", "source-gaps.csv"),
-            {"source gaps": len(review.source_gaps)},
+            {"source gaps": len(review.source_gaps) if review.coverage else 1},
         ),
         "acting": _Topic(
             f"{counted(figures.findings, 'finding')}, each with its status and dates.",
@@ -107,7 +107,7 @@ def _handling(review: Review) -> dict[str, _Topic]:
         "alerting": _Topic(
             f"{counted(sent, 'alert')} delivered.",
             ("alerts.csv", "posture.csv"),
-            {"alerts that failed": len(review.alerts) - sent, **_posture(review, "unreviewed-template")},
+            {"alerts not delivered": len(review.alerts) - sent, **_posture(review, "unreviewed-template")},
         ),
         "pci": _Topic(
             f"{counted(under_pci, 'deployment')} declared in PCI scope. Days count from the fixed release.",

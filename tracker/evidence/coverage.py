@@ -1,6 +1,7 @@
 """When each source was watched during a period, what was read, and every gap in that."""
 
 import json
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Coverage:
     """A day. Empty once synced means the whole history."""
     commits: dict[str, int]
     """By the period's end: read, flagged, near_misses, unreadable, and read in_period."""
+    classifiers: set[str]
     gaps: list[Gap]
 
     @property
@@ -66,7 +68,8 @@ def coverage_of(source: Source, past: Past) -> Coverage:
     syncs = _recorded_syncs(source, past)
     gaps += _version_gaps(source, past, syncs)
     read_back_to = syncs[-1].data["covered_since"] if syncs else None
-    return Coverage(source, runs, last_success, read_back_to, commits, gaps)
+    classifiers = {entry.data["classifier"] for entry in syncs}
+    return Coverage(source, runs, last_success, read_back_to, commits, classifiers, gaps)
 
 
 def _finished(run: SyncRun) -> datetime:
@@ -93,14 +96,18 @@ def _outages(source: Source, past: Past, before: SyncRun | None, runs: list[Sync
         since, synced, errors = until or since, True, []
 
 
+def _next_after(run: SyncRun, successes: list[SyncRun]) -> datetime | None:
+    later = bisect_right(successes, _finished(run), key=_finished)
+    return _finished(successes[later]) if later < len(successes) else None
+
+
 def _quiet_spells(source: Source, successes: list[SyncRun]) -> Iterator[Gap]:
     for newest, group in groupby(successes, key=lambda run: run.newest_commit_at):
         quiet = [run for run in group if newest and _finished(run) - newest >= QUIET_AFTER]
         if newest and quiet:
-            until = None if quiet[-1] is successes[-1] else _finished(quiet[-1])
             days = counted((_finished(quiet[-1]) - newest).days, "day")
             text = f"Syncs succeeded, but the newest commit ({newest.date()}) was {days} old. The mirror may be stale."
-            yield Gap(source.name, "quiet", _finished(quiet[0]), until, text)
+            yield Gap(source.name, "quiet", _finished(quiet[0]), _next_after(quiet[-1], successes), text)
 
 
 def _warnings(source: Source, successes: list[SyncRun]) -> Iterator[Gap]:
@@ -109,8 +116,7 @@ def _warnings(source: Source, successes: list[SyncRun]) -> Iterator[Gap]:
         for warning in run.warnings:
             seen[warning].append(run)
     for warning, runs in seen.items():
-        until = None if runs[-1] is successes[-1] else _finished(runs[-1])
-        yield Gap(source.name, "partly read", _finished(runs[0]), until, warning)
+        yield Gap(source.name, "partly read", _finished(runs[0]), _next_after(runs[-1], successes), warning)
 
 
 def _recorded_syncs(source: Source, past: Past) -> list[LedgerEntry]:

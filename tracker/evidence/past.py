@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
+from operator import attrgetter
 from typing import Any
 
 from tracker.evidence.scope import Period, Scope
@@ -52,7 +53,7 @@ class Past:
         self.period, self.scope = period, scope
         self.installation = Installation.current()
         self.rules = _rules_at(period.end, self.installation)
-        fleet = scope.choose(_fleet_at(period.end))
+        fleet = scope.choose(sorted(deployments_at(period.end, retired=True), key=attrgetter("name", "environment")))
         sources = Source.objects.filter(created_at__lte=period.end)
         if scope.runtimes:
             sources = sources.filter(name__in=scope.runtimes)
@@ -94,15 +95,6 @@ class Past:
         if self.scope.runtimes:
             components = components.filter(judged__source__in=list(self.sources))
         return (component for component in components.iterator(2000) if component.deployment_id in serving)
-
-
-def _fleet_at(moment: datetime) -> list[Deployment]:
-    fleet = {deployment.pk: deployment for deployment in deployments_at(moment)}
-    for deployment in Deployment.objects.filter(created_at__lte=moment).select_related("group"):
-        if deployment.pk not in fleet:
-            deployment.retired_at = min(deployment.retired_at or moment, moment)
-            fleet[deployment.pk] = deployment
-    return sorted(fleet.values(), key=lambda deployment: (deployment.name, deployment.environment))
 
 
 def _rules_at(moment: datetime, installation: Installation) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from tracker.evidence.coverage import Coverage, Gap, coverage_of
 from tracker.evidence.downgrades import Downgrade, downgrades
@@ -15,7 +15,7 @@ from tracker.evidence.past import Past
 from tracker.inventory import gaps as inventory_gaps
 from tracker.inventory.history import artifacts_at
 from tracker.inventory.posture import PostureItem, posture
-from tracker.models import Approval, Artifact, LedgerEntry, Plan, Policy
+from tracker.models import Approval, Artifact, Delivery, LedgerEntry, Plan, Policy
 from tracker.triage.policies import describe
 from tracker.triage.wording import counted
 
@@ -25,7 +25,7 @@ class Alert(NamedTuple):
     channel: str
     state: str
     fixes: list[str]
-    ledger_entry: int
+    ledger_entry: int | None
 
 
 class PlanThen(NamedTuple):
@@ -92,7 +92,7 @@ def review_of(past: Past, figures: Figures) -> Review:
         policies=_policies(past, figures),
         downgrades=downgrades(past, figures),
         posture=posture(past.period.end, serving),
-        alerts=_alerts(past),
+        alerts=[*_alerts(past), *_waiting_alerts(past)],
     )
 
 
@@ -175,3 +175,11 @@ def _alerts(past: Past) -> list[Alert]:
         if (not about or not past.deployments.keys().isdisjoint(about)) and (fixes or not data.get("fixes")):
             alerts.append(Alert(entry.at, data["channel"], data["state"], fixes, entry.pk))
     return alerts
+
+
+def _waiting_alerts(past: Past) -> list[Alert]:
+    """Digests wait by design, so only immediate alerts count."""
+    unsent = Q(state=Delivery.State.PENDING) | Q(sent_at__gt=past.period.end)
+    made = Delivery.objects.filter(unsent, created_at__range=(past.period.start, past.period.end))
+    rows = made.filter(cadence="immediate", is_test=False).order_by("pk").values_list("created_at", "channel__name")
+    return [Alert(at, channel, "waiting", [], None) for at, channel in rows]

@@ -47,6 +47,7 @@ def coverage_legend() -> Drawing:
 
 
 def intake_chart(detected: Counter[date], decided: Counter[date], first: date, last: date) -> list[Drawing]:
+    first = min(first, last - timedelta(days=6))
     days = (last - first).days + 1
     step = 1 if days <= _MOST_BARS else 7 * -(-days // (7 * _MOST_BARS))
     starts = [first + timedelta(days=offset) for offset in range(0, days, step)]
@@ -65,8 +66,8 @@ def intake_chart(detected: Counter[date], decided: Counter[date], first: date, l
         axis.labels.fontName, axis.labels.fontSize, axis.labels.fillColor = "Helvetica", 7, HexColor(MUTED)
     drawing = Drawing(WIDTH, 112)
     drawing.add(chart)
-    each = "each day" if step == 1 else f"in the {step} days from each date"
-    return [drawing, legend([("new findings", ACCENT), (f"first decided, {each}, without the baseline", DECIDED)])]
+    span = "" if step == 1 else f", in the {step} days from each date"
+    return [drawing, legend([("detected", ACCENT), (f"first decided{span}", DECIDED)])]
 
 
 def _summed(counts: Counter[date], first: date, step: int, size: int) -> list[int]:

@@ -120,7 +120,7 @@ def commitments(review: Review) -> Story:
         ),
         *subsection("Policies"),
         *table(
-            {"Policy": 4.5, "Decision": 1.5, "Owner and approver": 3, "Until": 1.3, ">Findings": 1.1},
+            {"Policy": 4.2, "Decision": 1.4, "Owner and approver": 3.5, "Until": 1.3, ">Findings": 1.1},
             policies,
             most=4,
             rest="policies.csv",
@@ -128,7 +128,7 @@ def commitments(review: Review) -> Story:
         ),
         *subsection("Acceptances, mitigations and “not affected” in force"),
         *table(
-            {"Reason": 4.5, "Decision": 1.5, "Owner and approver": 3, "Until": 1.3, ">Findings": 1.1},
+            {"Reason": 4.2, "Decision": 1.4, "Owner and approver": 3.5, "Until": 1.3, ">Findings": 1.1},
             _standing_decisions(review),
             most=6,
             rest="decisions.csv",
@@ -207,7 +207,8 @@ def times(review: Review) -> Story:
         *table({"Priority": 1.3, "Intake": 1.3, **measures}, deciding, empty="No finding was first decided in it."),
     ]
     if days := [day for day, count in (figures.detected + figures.decided).items() if count]:
-        story.append(KeepTogether(intake_chart(figures.detected, +figures.decided, min(days), period.last)))
+        chart = intake_chart(figures.detected, +figures.decided, min(days), period.last)
+        story.append(KeepTogether([*subsection("New findings against decisions, without the baseline")[1:], *chart]))
     return [
         *story,
         *subsection("From the fixed release to a patch that the inventory verifies"),
@@ -232,10 +233,15 @@ def posture_and_alerts(review: Review) -> Story:
         )
         for item in review.posture
     ]
-    counts = Counter((alert.channel, alert.state == "sent") for alert in review.alerts)
+    counts = Counter((alert.channel, alert.state) for alert in review.alerts)
     last = {alert.channel: alert.at for alert in review.alerts if alert.state == "sent"}
     channels = [
-        (markup(name, 60), counts[name, True], _alarming(counts[name, False]) or 0, last.get(name))
+        (
+            markup(name, 60),
+            counts[name, "sent"],
+            *(_alarming(counts[name, state]) or 0 for state in ("failed", "waiting")),
+            last.get(name),
+        )
         for name in dict.fromkeys(alert.channel for alert in review.alerts)
     ]
     return [
@@ -243,7 +249,7 @@ def posture_and_alerts(review: Review) -> Story:
         *table({"Gap": 5.6, ">Deployments": 1.4, "Owner": 2.7, "Due": 1.3}, gaps),
         *subsection("Alerts in the period"),
         *table(
-            {"Channel": 5, ">Delivered": 1.5, ">Failed for good": 2, "Last delivered": 2},
+            {"Channel": 4, ">Delivered": 1.5, ">Failed for good": 2, ">Still waiting": 1.7, "Last delivered": 2},
             channels,
             most=5,
             rest="alerts.csv",

@@ -60,9 +60,10 @@ class _Bookmark(Flowable):
         self.canv.addOutlineEntry(self._title, self._title)
 
 
-def section(number: int, title: str) -> Story:
+def section(number: int, title: str, room: float) -> Story:
+    """It starts on a new page unless this much room is left."""
     heading = Markup(f"{coloured(number, ACCENT)}&nbsp;&nbsp;{markup(title)}")
-    return [CondPageBreak(170), _Bookmark(f"{number} {title}"), Paragraph(heading, _SECTION)]
+    return [CondPageBreak(room), _Bookmark(f"{number} {title}"), Paragraph(heading, _SECTION)]
 
 
 def subsection(title: str) -> Story:

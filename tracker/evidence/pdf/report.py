@@ -14,6 +14,7 @@ from tracker.evidence.pdf.layout import (
     ACCENT,
     DANGER,
     GOOD,
+    HEIGHT,
     INK,
     LEAD,
     MUTED,
@@ -34,6 +35,7 @@ from tracker.evidence.pdf.text import coloured, joined, lines, markup, mono, str
 from tracker.evidence.review import Review
 from tracker.models import Priority, Status, Verification
 
+_CONTROLS = "Evidence for each control"
 _FILES = (
     ("findings.csv", "The whole population: open, decided, patched, closed, dismissed and retired findings."),
     ("decisions.csv", "One row for each decision and finding. decisions.json keeps the text exactly as typed."),
@@ -56,12 +58,12 @@ def write_report(path: Path, review: Review, manifest: Manifest, ledger: Disclos
         ("Downgrades", handling.downgrades(review)),
         ("Time to decide and to patch", handling.times(review)),
         ("Posture and alerts", handling.posture_and_alerts(review)),
-        ("Evidence for each control", _controls(review)),
+        (_CONTROLS, _controls(review)),
         ("Checking this bundle", _integrity(manifest, ledger)),
     )
     story = _summary(review, manifest)
     for number, (title, content) in enumerate(sections, start=1):
-        story += [*section(number, title), *content]
+        story += [*section(number, title, room=HEIGHT / 2 if title == _CONTROLS else 170), *content]
     footer = f"quietfix evidence  |  as of {moment(review.past.period.end)}  |  key {manifest.key_fingerprint[:16]}"
     build(str(path), story, title=f"Upstream fix evidence, {review.past.period}", footer=footer)
 
@@ -69,7 +71,9 @@ def write_report(path: Path, review: Review, manifest: Manifest, ledger: Disclos
 def _summary(review: Review, manifest: Manifest) -> Story:
     past, figures = review.past, review.figures
     undecided = figures.count(Status.OPEN, Status.AWAITING_APPROVAL)
-    exceptions = [(strong(f"{count:,}"), what, where) for count, what, where in _exceptions(review) if count]
+    exceptions = [
+        (what, count and strong(f"{count:,}"), where) for count, what, where in _exceptions(review) if count != 0
+    ]
     return [
         Spacer(1, 14),
         paragraph("Upstream fix evidence", TITLE),
@@ -100,14 +104,14 @@ def _summary(review: Review, manifest: Manifest) -> Story:
         tiles(
             [
                 (figures.count(Verification.VERIFIED), "patched and verified", GOOD),
-                (figures.count(*handling.DECIDED), "planned or otherwise decided", ACCENT),
+                (figures.count(*handling.DECIDED), "planned or decided", ACCENT),
                 (undecided, "undecided", WARNING),
                 (figures.overdue.total(), "overdue", DANGER),
             ]
         ),
         *subsection("What needs attention"),
         *table(
-            {">Count": 1, "What the record shows": 8, ">Section": 1},
+            {"What the record shows": 8, ">Count": 1, ">Section": 1},
             exceptions,
             empty="Nothing is overdue, and no gap is known. Section 3 says what the method can still miss.",
         ),
@@ -120,28 +124,26 @@ def _summary(review: Review, manifest: Manifest) -> Story:
     ]
 
 
-def _exceptions(review: Review) -> Iterator[tuple[int, str, int]]:
+def _exceptions(review: Review) -> Iterator[tuple[int | None, str, int]]:
     figures = review.figures
     urgent = figures.count(Status.OPEN, Status.AWAITING_APPROVAL, at_least=Priority.HIGH)
     unapproved = sum(bool(one.critical_or_high) and not one.approver for one in review.downgrades)
-    yield not review.coverage, "gap that covers everything: no source was watched", 2
-    yield not review.past.in_service, "gap that covers everything: no deployment in scope was in service", 4
-    yield figures.overdue.total(), "findings were past their due date", 5
-    yield figures.overdue_under_pci, "of those are critical and in PCI scope", 5
-    yield urgent, "critical or high findings had no decision", 5
-    yield (
-        figures.undated_baseline,
-        "undecided findings of the baseline had no target date, so cannot show as overdue",
-        5,
-    )
-    yield figures.count(Verification.UNVERIFIED), "findings were said to be patched, but the inventory disagrees", 5
-    yield figures.count(Status.ACCEPTED, at_least=Priority.HIGH), "critical or high findings were accepted risks", 6
-    yield sum(plan.state == "missed" for plan in review.plans), "upgrade plans were missed", 6
-    yield unapproved, "downgrades of critical or high findings had no second person", 7
-    yield len(review.source_gaps), "gaps in the watching of sources", 2
-    yield review.deployments_with_gaps, "deployments had something unknown, undeclared or stale", 4
-    yield sum(bool(item.members) for item in review.posture), "kinds of posture gap were present", 9
-    yield sum(alert.state != "sent" for alert in review.alerts), "alerts could not be delivered", 9
+    if not review.coverage:
+        yield None, "No source was watched, so no fix could be found", 2
+    if not review.past.in_service:
+        yield None, "No deployment in scope was in service", 4
+    yield figures.overdue.total(), "Findings past their due date", 5
+    yield figures.overdue_under_pci, "Of those, critical and in PCI scope", 5
+    yield urgent, "Critical or high findings with no decision", 5
+    yield figures.undated_baseline, "Undecided baseline findings with no target date, which cannot show as overdue", 5
+    yield figures.count(Verification.UNVERIFIED), "Findings said to be patched, which the inventory contradicts", 5
+    yield figures.count(Status.ACCEPTED, at_least=Priority.HIGH), "Critical or high findings accepted as risks", 6
+    yield sum(plan.state == "missed" for plan in review.plans), "Missed upgrade plans", 6
+    yield unapproved, "Downgrades of critical or high findings with no second person", 7
+    yield len(review.source_gaps), "Gaps in the watching of sources", 2
+    yield review.deployments_with_gaps, "Deployments with something unknown, undeclared or stale", 4
+    yield sum(bool(item.members) for item in review.posture), "Kinds of posture gap", 9
+    yield sum(alert.state != "sent" for alert in review.alerts), "Alerts that failed or were still waiting", 9
 
 
 def _controls(review: Review) -> Story:
@@ -161,7 +163,7 @@ def _controls(review: Review) -> Story:
             )
             for one in group
         ]
-        story += [*subsection(framework), *table({"Control": 3, "Evidence": 4.6, "Exceptions": 3.4}, rows)]
+        story += [*subsection(framework), *table({"Control": 3.1, "Evidence": 4.9, "Exceptions": 3}, rows)]
     return story
 
 
@@ -178,7 +180,7 @@ def _integrity(manifest: Manifest, ledger: Disclosed) -> Story:
                 ("Key fingerprint", mono(manifest.key_fingerprint)),
                 (
                     "Ledger",
-                    f"Entries: {ledger.sequence:,}. Shown: {shown:,}. The rest lie beyond this period or scope.",
+                    f"Entries: {ledger.sequence:,}. Shown: {shown:,}. Any others lie beyond this period or scope.",
                 ),
                 ("End of the chain", mono(ledger.chain)),
             ]

@@ -52,7 +52,7 @@ def trace_page(case: Case, past: Past) -> KeepInFrame:
     if (hidden := len(events) - _MOST_EVENTS) > 1:
         between = (None, coloured(f"{hidden} more events are in history.csv and decisions.csv", MUTED), None, None)
         events = [*events[:3], between, *events[3 + hidden :]]
-    story += [*subsection("History")[1:], *table({"When": 2.1, "What": 5.6, "By": 2.6, ">Entry": 0.8}, events)]
+    story += [*subsection("History")[1:], *table({"When": 2.35, "What": 5.4, "By": 2.6, ">Entry": 0.8}, events)]
     return KeepInFrame(WIDTH, HEIGHT, story, mode="shrink")
 
 
@@ -88,7 +88,7 @@ def _ranking(case: Case) -> Iterator[Fact]:
     ]
     flags = ["in PCI scope" if deployment.trust.pci_scope else "", "retired" if deployment.retired_at else ""]
     yield "Deployment", markup(", ".join(filter(None, [deployment.name, *about, *flags])), 220)
-    reasons = "; ".join(reason["text"].rstrip(".") for reason in case.fix.reasons[:3])
+    reasons = ". ".join(reason["text"].rstrip(".") for reason in case.fix.reasons[:3])
     yield "Flagged", markup(f"{moment(case.fix.detected_at)}{f'. {reasons}.' if reasons else ''}", 260)
     intake = "baseline" if state.baseline else "new intake"
     yield (
@@ -96,7 +96,7 @@ def _ranking(case: Case) -> Iterator[Fact]:
         f"{moment(case.detected_at)}, on version {first.version[:80]} ({first.verdict}), as {intake}.",
     )
     provisional = "(provisional)" if state.provisional else ""
-    yield "Priority", joined(priority(state.priority), provisional, markup(state.factors, 400))
+    yield "Priority", lines(joined(priority(state.priority), provisional), markup(state.factors, 400))
     deadlines = f"Decide by: {state.decide_by or 'no date'}. Fix by: {state.fix_by or 'no date'}."
     yield (
         "Deadlines",
@@ -106,7 +106,12 @@ def _ranking(case: Case) -> Iterator[Fact]:
 
 def _outcome(case: Case, past: Past) -> Iterator[Fact]:
     state = case.state
-    yield "Status", joined(strong(f"{Status(state.status).label}."), f"Owner: {state.owner or 'none'}.", state.cause)
+    yield (
+        "Status",
+        joined(
+            strong(f"{str(Status(state.status).label).capitalize()}."), f"Owner: {state.owner or 'none'}.", state.cause
+        ),
+    )
     if plan := past.plans.get(case.last_exposed.plan_id or 0):
         owner, maker = past.emails[plan.owner_id], past.emails[plan.created_by_id]
         yield "Plan", f"Upgrade to {plan.target.text} by {plan.date}. Owner: {owner}. Made by {maker}."

@@ -3,6 +3,8 @@
 from collections import Counter
 from datetime import datetime
 
+from tracker.detection.accuracy import measured
+from tracker.detection.classifier import CLASSIFIER_VERSION
 from tracker.evidence.coverage import STALLED_AFTER, Coverage, Gap
 from tracker.evidence.pdf.charts import coverage_legend, coverage_strip
 from tracker.evidence.pdf.layout import (
@@ -35,7 +37,7 @@ def policy(review: Review) -> Story:
         (
             priority(level),
             markup(rule),
-            *(f"{rules[name][level.label]} days" for name in ("days_to_decide", "days_to_fix")),
+            *(counted(rules[name][level.label], "day") for name in ("days_to_decide", "days_to_fix")),
         )
         for level, rule in RANKING_POLICY
     ]
@@ -175,7 +177,32 @@ def _window(coverage: Coverage) -> object:
 
 
 def _miss_rate(review: Review) -> Story:
-    return [paragraph("This release of quietfix ships no measurement. Assume that it misses some fixes.")]
+    profiles, known = {one.source.profile for one in review.coverage}, measured()
+    if profiles - {one.profile for one in known} or not profiles:
+        profiles.add("generic")
+    rows = [
+        (
+            strong(f"{'other runtimes' if one.profile == 'generic' else one.profile}: {one.input}"),
+            strong(_shortfall(one.recall)),
+            _shortfall(one.serious_recall),
+            _shortfall(one.precision),
+            coloured(f"{one.relevant:,} fixes among {one.items:,} {one.input}. {one.method}", MUTED),
+        )
+        for one in known
+        if one.profile in profiles
+    ]
+    earlier = sorted({name for one in review.coverage for name in one.classifiers} - {CLASSIFIER_VERSION})
+    others = f" Syncs of this period also used {', '.join(earlier)}, whose rates may differ." if earlier else ""
+    columns = {"Measured on": 2.1, ">Fixes missed": 1, ">Serious ones missed": 1.5, ">False flags": 0.9, "Method": 5}
+    return [
+        paragraph("It does not find every fix. Having no finding does not show that a deployment has no such fault."),
+        *table(columns, rows, empty="No measurement covers these sources."),
+        note(f"Measured for classifier {CLASSIFIER_VERSION} on public history, not on this installation.{others}"),
+    ]
+
+
+def _shortfall(share: float | None) -> str | None:
+    return None if share is None else f"{1 - share:.0%}"
 
 
 def inventory(review: Review) -> Story:
