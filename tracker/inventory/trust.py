@@ -1,10 +1,12 @@
 """The trust context as it is put to people: its questions, and where each answer comes from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from tracker.inventory.phrases import context_text
 from tracker.models import Deployment, Group
-from tracker.models.context import CRITICALITIES, ISOLATIONS
+from tracker.models.context import CRITICALITIES, ISOLATIONS, TrustContext
 
 _YES_OR_NO = ("yes", "no")
 
@@ -24,7 +26,7 @@ SECTIONS = {
             "Model sources",
             hint="One a line, as in “hub: public hub, untrusted”. Kinds: internal registry, public hub, vendor.",
         ),
-        Question("model_families", "Model families", hint="Such as qwen3, llama. All others count as unused."),
+        Question("model_families", "Model families", hint="Such as qwen3. Others count as unused."),
         Question("quantisations", "Quantisations", hint="Such as fp8, awq, or none."),
     ),
     "Templates": (
@@ -60,19 +62,21 @@ class Answer:
 
 
 def answers(holder: Deployment | Group) -> dict[str, list[Answer]]:
-    return {title: [_answer(holder, question) for question in questions] for title, questions in SECTIONS.items()}
+    inherited = holder.group.context if isinstance(holder, Deployment) and holder.group else {}
+    return {
+        title: [_answer(question, holder.context, inherited) for question in questions]
+        for title, questions in SECTIONS.items()
+    }
 
 
-def _answer(holder: Deployment | Group, question: Question) -> Answer:
-    own = holder.context.get(question.key)
-    if isinstance(holder, Group):
-        return Answer(question.label, context_text(own))
-    inherited = holder.group.context.get(question.key) if holder.group else None
+def _answer(question: Question, context: Mapping[str, Any], group_context: Mapping[str, Any]) -> Answer:
+    own, inherited = context.get(question.key), group_context.get(question.key)
     if own is not None:
         origin = "" if inherited in (None, own) else f"overrides the group's {context_text(inherited)}"
         return Answer(question.label, context_text(own), origin)
     if inherited is not None:
         return Answer(question.label, context_text(inherited), "from the group")
-    if question.key == "untrusted_templates" and holder.trust.renders_untrusted_templates is not None:
-        return Answer(question.label, context_text(holder.trust.renders_untrusted_templates), "from the model sources")
+    if question.key == "untrusted_templates":
+        untrusted = TrustContext.from_stored(group_context, context).renders_untrusted_templates
+        return Answer(question.label, context_text(untrusted), "from the model sources")
     return Answer(question.label, "")

@@ -64,7 +64,9 @@ class ContextForm(forms.Form):
         super().__init__(data)
         for questions in SECTIONS.values():
             for question in questions:
-                fallback = f"Group: {context_text(inherited[question.key])}" if question.key in inherited else blank
+                fallback = (
+                    f"{context_text(inherited[question.key])} (from the group)" if question.key in inherited else blank
+                )
                 self.fields[question.key] = _field(question, context_text(own.get(question.key)), fallback)
 
     def sections(self) -> Iterator[tuple[str, list[forms.BoundField]]]:
