@@ -151,7 +151,7 @@ def test_a_broken_ledger_is_not_signed_and_the_old_file_stays(fleet, tmp_path):
     drop_guards(connection)
     LedgerEntry.objects.filter(pk=1).update(summary="Something else")
     (tmp_path / "out.zip").write_text("last month's")
-    with pytest.raises(Refused, match="broken ledger is not signed. Ledger entry 1"):
+    with pytest.raises(Refused, match=r"broken ledger is not signed\. Ledger entry 1"):
         export_bundle(tmp_path / "out.zip", "command line", Period.between())
     assert (tmp_path / "out.zip").read_text() == "last month's"
     assert LedgerEntry.objects.count() == 2

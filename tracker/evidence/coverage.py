@@ -143,4 +143,5 @@ def _version_gaps(source: Source, past: Past, syncs: list[LedgerEntry]) -> Itera
                 spells[version, text].append(index)
     for (version, text), seen in spells.items():
         until = syncs[seen[-1] + 1].at if seen[-1] + 1 < len(syncs) else None
-        yield Gap(source.name, "version not fully judged", syncs[seen[0]].at, until, f"{version}: {text}")
+        named = text if version in text else f"{version}: {text}"
+        yield Gap(source.name, "version not fully judged", syncs[seen[0]].at, until, named)

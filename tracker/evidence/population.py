@@ -13,6 +13,7 @@ from tracker.models import Decision, Deployment, Finding, FindingChange, Fix, St
 from tracker.triage.state import State
 
 _MOST_IDS_IN_A_QUERY = 10_000
+_UNDECIDED = frozenset({Status.OPEN, Status.AWAITING_APPROVAL, Status.CLOSED})
 
 
 class Step(NamedTuple):
@@ -38,8 +39,7 @@ class Case:
     @property
     def first_decided(self) -> int | None:
         """The index of the step at which it first had a decision, a plan, a policy or a verified patch."""
-        undecided = (Status.OPEN, Status.AWAITING_APPROVAL, Status.CLOSED)
-        return next((index for index, step in enumerate(self.steps) if step.state.status not in undecided), None)
+        return next((index for index, step in enumerate(self.steps) if step.state.status not in _UNDECIDED), None)
 
     @property
     def verified(self) -> Step | None:

@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Generic, TextIO, TypeVar
@@ -24,7 +25,13 @@ class Table(Generic[Row]):
         self._writer.writerow(columns)
 
     def add(self, rows: Iterable[Row]) -> None:
-        self._writer.writerows([safe_cell(get(row)) for get in self._getters] for row in rows)
+        # Rows that come together repeat most of their values. The type is in the key because True equals 1.
+        cell = lru_cache(maxsize=10_000, typed=True)(safe_cell)
+        values = ([get(row) for get in self._getters] for row in rows)
+        self._writer.writerows(
+            ["" if value is None else safe_cell(value) if type(value) is list else cell(value) for value in row]
+            for row in values
+        )
 
 
 class Folder(ExitStack):

@@ -182,7 +182,7 @@ def downgrades(review: Review) -> Story:
             "context edits that lowered or removed findings in the period, and the imports and syncs that lowered any."
         ),
         *table(
-            {"When": 1.7, "What and why": 4.4, "By": 3, ">Findings": 1.1, ">Were critical or high": 1.4},
+            {"When": 1.7, "What and why": 4, "By": 3.6, ">Findings": 1.1, ">Were critical or high": 1.4},
             rows,
             most=7,
             rest="downgrades.csv",

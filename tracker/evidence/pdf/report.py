@@ -36,6 +36,7 @@ from tracker.evidence.review import Review
 from tracker.models import Priority, Status, Verification
 
 _CONTROLS = "Evidence for each control"
+_CHECKING = "Checking this bundle"
 _FILES = (
     ("findings.csv", "The whole population: open, decided, patched, closed, dismissed and retired findings."),
     ("decisions.csv", "One row for each decision and finding. decisions.json keeps the text exactly as typed."),
@@ -59,11 +60,11 @@ def write_report(path: Path, review: Review, manifest: Manifest, ledger: Disclos
         ("Time to decide and to patch", handling.times(review)),
         ("Posture and alerts", handling.posture_and_alerts(review)),
         (_CONTROLS, _controls(review)),
-        ("Checking this bundle", _integrity(manifest, ledger)),
+        (_CHECKING, _integrity(manifest, ledger)),
     )
     story = _summary(review, manifest)
     for number, (title, content) in enumerate(sections, start=1):
-        story += [*section(number, title, room=HEIGHT / 2 if title == _CONTROLS else 170), *content]
+        story += [*section(number, title, room=HEIGHT * 0.55 if title in (_CONTROLS, _CHECKING) else 170), *content]
     footer = f"quietfix evidence  |  as of {moment(review.past.period.end)}  |  key {manifest.key_fingerprint[:16]}"
     build(str(path), story, title=f"Upstream fix evidence, {review.past.period}", footer=footer)
 

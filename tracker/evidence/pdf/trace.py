@@ -89,7 +89,7 @@ def _ranking(case: Case) -> Iterator[Fact]:
     flags = ["in PCI scope" if deployment.trust.pci_scope else "", "retired" if deployment.retired_at else ""]
     yield "Deployment", markup(", ".join(filter(None, [deployment.name, *about, *flags])), 220)
     reasons = ". ".join(reason["text"].rstrip(".") for reason in case.fix.reasons[:3])
-    yield "Flagged", markup(f"{moment(case.fix.detected_at)}{f'. {reasons}.' if reasons else ''}", 260)
+    yield "Flagged", markup(f"{moment(case.fix.detected_at)}{f'. {reasons}.' if reasons else ''}", 340)
     intake = "baseline" if state.baseline else "new intake"
     yield (
         "Detected here",
@@ -162,7 +162,9 @@ def _verification(case: Case, past: Past) -> Markup:
     if state.verification == Verification.UNVERIFIED:
         return coloured(f"Unverified: the inventory still shows {state.version}.", DANGER)
     return markup(
-        f"None. The inventory still shows {state.version}." if state.live else "None: it closed without a patch."
+        f"None. The inventory shows {state.version} (verdict: {state.verdict})."
+        if state.live
+        else "None: it closed without a patch."
     )
 
 

@@ -197,7 +197,7 @@ def _miss_rate(review: Review) -> Story:
     return [
         paragraph("It does not find every fix. Having no finding does not show that a deployment has no such fault."),
         *table(columns, rows, empty="No measurement covers these sources."),
-        note(f"Measured for classifier {CLASSIFIER_VERSION} on public history, not on this installation.{others}"),
+        note(f"Shipped with classifier {CLASSIFIER_VERSION}. Measured on public history, not here.{others}"),
     ]
 
 
