@@ -315,3 +315,29 @@ def test_a_named_merge_stands_for_all_that_it_brings(repo):
     merge = repo.merge("topic")
     release(repo, "1.2.0")
     assert Judged(repo).statuses(merge, "1.1.0", "1.2.0") == ["affected", "fixed"]
+
+
+def test_a_lookalike_in_another_function_is_not_the_fault(repo):
+    old = "int\nadd_constant(struct pool *pool)\n{\n    release_ref(item);\n}\n"
+    new = "int\nmerge_constants(struct pool *pool)\n{\n    take_ref(item);\n}\n" + old.replace(
+        "release_ref(item)", "go()"
+    )
+    repo.tag("v1.2.0", repo.commit("Add a pool", {"src/pool.c": old}))
+    repo.commit("Merge equal constants", {"src/pool.c": new})
+    fix = repo.edit("Allow for a missing item", "src/pool.c", "take_ref(", "hold_if_any(")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
+
+
+def test_a_fault_extracted_into_a_helper_is_still_in_the_older_release(repo):
+    helper = "static void\ncopy_header(struct reader *from)\n{\n    memcpy(out, from->input + 1, length);\n}\n"
+    repo.commit("Extract a helper", {PATH: PARSER.replace(COPY, "    copy_header(reader);\n") + helper})
+    fix = repo.edit("Bound the copy", PATH, "+ 1, length)", "+ 1, MIN(length, LIMIT))")
+    assert Judged(repo).statuses(fix, "1.0.0") == ["affected"]
+
+
+def test_the_old_line_turning_up_elsewhere_does_not_undo_a_fix(repo):
+    fix = repo.edit("Widen the length", PATH, "int length = ", "size_t length = (size_t)")
+    repo.edit("Use a narrower type", PATH, "size_t length = (size_t)", "uint8_t length = ")
+    repo.edit("Peek", PATH, "    int fields = 1;\n", "    int fields = 1;\n    int length = reader->input[0];\n")
+    release(repo, "1.2.0")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["fixed"]

@@ -6,14 +6,15 @@ from functools import lru_cache
 
 from tracker.exposure import paths
 from tracker.exposure.sites import Clue, Edit, Fix
-from tracker.exposure.source import Sources, ending
-from tracker.exposure.tracing import Fate, Tracer
+from tracker.exposure.source import Sources, ending, names_in, resemblance, words
+from tracker.exposure.tracing import Fate, Route, Tracer
 from tracker.exposure.verdict import Verdict, describe
 from tracker.upstreams.history import History
 
 MOST_CLUES = 12
 MOST_STRAYS = 1500
 STRAY_CLUES = 6
+SAME_LINE = 0.85
 
 _HARDENING = re.compile(
     r"overflow|underflow|overrun|out.of.bounds?|\boob\b|CVE-\d|GHSA-|vulnerab|security|redos\b|\bdos\b|sandbox"
@@ -45,16 +46,38 @@ class Origins:
         return self._absent(fates)
 
     def _fates(self, fix: Fix, release: str) -> Iterator[tuple[Edit, Fate]]:
+        """Ends early at a line whose presence settles the matter."""
         route = self._tracer.route(fix.parent, release)
         replacing = [edit for edit in fix.essential if edit.replaces]
         ranked = sorted(((n, e, clue) for e in replacing for n, clue in enumerate(e.clues)), key=lambda item: item[0])
-        for _, edit, clue in ranked[:MOST_CLUES]:
-            yield edit, self._tracer.follow(clue, route, edit.added)
+        replaced, faint = ranked[:MOST_CLUES], []
+        for _, edit, clue in replaced:
+            fate = self._follow(fix, edit, clue, route)
+            if fate.kind == "present" and fate.commit and _lacks_what_the_fix_drops(edit, clue, fate.clue):
+                faint.append((edit, fate))
+            else:
+                yield edit, fate
+        # Lines that merely resemble the faulty ones give way only to several that are known to have come later.
+        if len(replaced) - len(faint) < max(3, len(replaced) / 3):
+            yield from faint
         for edit in [edit for edit in fix.essential if not edit.replaces][:MOST_CLUES]:
-            around = [self._tracer.follow(clue, route) for clue in edit.clues]
-            gone = [fate for fate in around if fate.kind != "present"]
-            # Once the lines that the fix replaces are all gone, one neighbour of an addition proves little.
-            yield from ((edit, fate) for fate in (gone if gone and replacing else around))
+            if not any(_relocates(edit, clue) for _, _, clue in replaced):
+                around = [self._follow(fix, edit, clue, route) for clue in edit.clues]
+                gone = [fate for fate in around if fate.kind != "present"]
+                # Once the lines that the fix replaces are gone, one neighbour of an addition proves little.
+                yield from ((edit, fate) for fate in (gone if gone and replacing else around))
+
+    def _follow(self, fix: Fix, edit: Edit, clue: Clue, route: Route) -> Fate:
+        """A line that lost what the fix is about, and lies in another function that lives on, is other code."""
+        fate = self._tracer.follow(clue, route, edit.added if edit.replaces else frozenset())
+        earlier = fate.clue
+        if fate.kind != "present" or not fate.commit or earlier.function in (clue.function, b""):
+            return fate
+        source = self._sources.at(fix.parent, earlier.path)
+        if edit.replaces and source and source.has_function(earlier.function):
+            is_other_code = _lacks_what_the_fix_drops(edit, clue, earlier)
+            return Fate("added-later", clue, fate.commit, rewritten=True) if is_other_code else fate
+        return fate
 
     def _present(self, clue: Clue, edit: Edit, release: str) -> Verdict:
         source = self._sources.at(release, clue.path)
@@ -112,3 +135,17 @@ class Origins:
             and (path not in kept or path.rpartition("/")[0] == folder)
             and paths.role(path) <= paths.SUPPORT
         ][:MOST_STRAYS]
+
+
+def _likeness(clue: Clue, written: bytes) -> float:
+    return resemblance(words(clue.written), words(written))
+
+
+def _lacks_what_the_fix_drops(edit: Edit, faulty: Clue, earlier: Clue) -> bool:
+    dropped = names_in(faulty.written) - names_in(b"\n".join(edit.written))
+    return bool(dropped - names_in(earlier.written)) and _likeness(faulty, earlier.written) < SAME_LINE
+
+
+def _relocates(edit: Edit, removed: Clue) -> bool:
+    """An addition that repeats a removed line is that line's new place, and no fault of its own."""
+    return len(edit.written) <= 3 and any(_likeness(removed, line) >= 0.75 for line in edit.written)

@@ -18,7 +18,7 @@ ANCHOR_REACH = 8
 
 # Lines that go along with a fix without being it.
 _INCIDENTAL = re.compile(
-    rb"""\s*(?:\#\s*include|import\s|from\s+\S+\s+import|use\s|(?:static_)?assert\b|@\w|(?:logger|slog|log)\.
+    rb"""\s*(?:\#\s*include|import\s|from\s+\S+\s+import|use\s|(?:static_)?assert\b|(?:TORCH_|D)CHECK\b|@\w|(?:logger|slog|log)\.
     |"[\w./-]+"\s*$)""",
     re.VERBOSE,
 )
@@ -74,6 +74,8 @@ class Edit:
     """The lines that the fix replaces, or else those beside what it adds."""
     replaces: bool
     added: frozenset[bytes]
+    written: tuple[bytes, ...]
+    """The added lines as upstream wrote them."""
     incidental: bool
 
 
@@ -137,7 +139,12 @@ class _Side:
         return self.source.function_at(self.indexes[run.start if run else max(run.start - 1, 0)])
 
     def is_incidental(self, run: range) -> bool:
-        return all(_INCIDENTAL.match(self.written[number]) for number in run)
+        depth = 0
+        for line in self.written[run.start : run.stop]:
+            if depth <= 0 and not _INCIDENTAL.match(line):
+                return False
+            depth += line.count(b"(") - line.count(b")")
+        return True
 
     def opens_function(self, run: range) -> bool:
         return any(self.source.starts_function(self.written[number]) for number in run[:3])
@@ -177,5 +184,6 @@ def _edits(sha: str, path: str, before: _Side, after: _Side) -> Iterator[Edit]:
             clues=tuple(replaced or before.anchors(path, old)),
             replaces=bool(replaced),
             added=frozenset(added),
+            written=tuple(after.written[new.start : new.stop]),
             incidental=only_declares or (before.is_incidental(old) and after.is_incidental(new)),
         )

@@ -108,6 +108,10 @@ def words(line: bytes) -> frozenset[bytes]:
     return frozenset(b" ".join(_WORD.findall(line[:300])).lower().split())
 
 
+def names_in(code: bytes) -> frozenset[bytes]:
+    return frozenset(re.findall(rb"\w+", code))
+
+
 def resemblance(one: frozenset[bytes], other: frozenset[bytes]) -> float:
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 

@@ -1,6 +1,5 @@
 """Follows a faulty line through history, from just before its fix to a release, across rewordings and moves."""
 
-import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Literal
 
 from tracker.exposure import paths
 from tracker.exposure.sites import Clue
-from tracker.exposure.source import Source, Sources, resemblance, words
+from tracker.exposure.source import Source, Sources, names_in, resemblance, words
 from tracker.upstreams.history import History
 
 MOST_STEPS = 20
@@ -19,8 +18,6 @@ SAME_FUNCTION = 0.55
 WITH_FUNCTION = 0.7
 OUT_OF_FUNCTION = 0.85
 
-_NAME = re.compile(rb"\w+")
-
 
 @dataclass(frozen=True, slots=True)
 class Fate:
@@ -28,7 +25,7 @@ class Fate:
     clue: Clue
     """As it was last seen."""
     commit: str = ""
-    """The commit that added or removed it."""
+    """The commit that added or removed it; for a line present in an earlier wording, the last to reword it."""
     rewritten: bool = False
     """That commit had other code in its place."""
 
@@ -67,10 +64,10 @@ class Tracer:
 
     def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes] = frozenset()) -> Fate:
         """A line whose earlier wording is among `fixed_forms` was right before it went wrong."""
-        here, release = 0, route.commits[-1]
+        here, release, reworded_by = 0, route.commits[-1], ""
         for _ in range(MOST_STEPS):
             if self._holds(clue, release):
-                return Fate("present", clue)
+                return Fate("present", clue, reworded_by)
             here = self._last_holding(clue, route.commits, here)
             holding, lacking = route.commits[here : here + 2]
             going_back = here < route.turn
@@ -82,6 +79,8 @@ class Tracer:
                 return Fate("added-later", clue, holding, rewritten and successor is None)
             if successor is None:
                 return Fate("lost" if self._is_leap(holding, lacking) else "removed", clue, lacking, rewritten)
+            if going_back and successor.text != clue.text:
+                reworded_by = reworded_by or holding
             clue, here = successor, here + 1
         return Fate("lost", clue)
 
@@ -125,7 +124,7 @@ class Tracer:
 
     def _in_other_files(self, clue: Clue, holding: str, lacking: str, stays: bool) -> Clue | None:
         wanted = words(clue.written)
-        names = sorted(_NAME.findall(clue.written), key=len)[-2:]
+        names = sorted(names_in(clue.written), key=lambda name: (len(name), name))[-2:]
         best: tuple[float, Clue | None] = (0, None)
         for path, old, new in self._also_changed(clue.path, holding, lacking):
             other = self._sources.of(new, path)
