@@ -134,8 +134,8 @@ def _recorded_syncs(source: Source, past: Past) -> list[LedgerEntry]:
 def _version_gaps(source: Source, past: Past, syncs: list[LedgerEntry]) -> Iterator[Gap]:
     """Deployed versions that a sync could not judge in full, even if a later one could."""
     ran = Component.objects.filter(judged__source=source, started_at__lte=past.period.end)
-    ran = ran.exclude(ended_at__lt=past.period.start).values_list("version", "deployment")
-    in_scope = {version for version, deployment in ran if deployment in past.deployments}
+    rows = ran.exclude(ended_at__lt=past.period.start).values_list("version", "deployment")
+    in_scope = {version for version, deployment in rows if deployment in past.deployments}
     spells: dict[tuple[str, str], list[int]] = defaultdict(list)
     for index, entry in enumerate(syncs):
         for version, text in entry.data["version_gaps"].items():

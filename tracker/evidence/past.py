@@ -120,6 +120,7 @@ def _fixes_at(moment: datetime, sources: dict[int, Source]) -> dict[int, Fix]:
 def _undo_later_acts(moment: datetime, fixes: Iterable[Fix]) -> dict[int, int]:
     by_name = {fix.public_id: fix for fix in fixes}
     moved: dict[int, int] = {}
+    before: dict[str, dict[str, Any]]
     later = LedgerEntry.objects.filter(at__gt=moment, kind__in=["review", "merge", "rescore", "advisory"])
     for entry in later.order_by("-sequence").iterator(200):
         names = entry.data.get("fixes", [])

@@ -12,7 +12,7 @@ from tracker.evidence.past import Past
 from tracker.models import Decision, Deployment, Finding, FindingChange, Fix, Status, Verification
 from tracker.triage.state import State
 
-_MOST_IDS_IN_A_QUERY = 10_000
+_MOST_IDS_IN_A_QUERY = 500
 _UNDECIDED = frozenset({Status.OPEN, Status.AWAITING_APPROVAL, Status.CLOSED})
 
 

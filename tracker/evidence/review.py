@@ -69,7 +69,7 @@ def review_of(past: Past, figures: Figures) -> Review:
     coverage = [coverage_of(source, past) for source in past.sources.values()]
     serving = {deployment.pk for deployment in past.in_service}
     versions, components = Counter[tuple[str, str]](), 0
-    support = {}
+    support: dict[tuple[str, str], str] = {}
     for component in past.components():
         components += 1
         if component.judged and component.judged.source_id in past.sources:

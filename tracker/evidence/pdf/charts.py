@@ -52,7 +52,7 @@ def intake_chart(detected: Counter[date], decided: Counter[date], first: date, l
     step = 1 if days <= _MOST_BARS else 7 * -(-days // (7 * _MOST_BARS))
     starts = [first + timedelta(days=offset) for offset in range(0, days, step)]
     chart = VerticalBarChart()
-    chart.x, chart.y, chart.width, chart.height = 40, 18, WIDTH - 45, 88
+    chart.x, chart.y, chart.width, chart.height = 40, 18, int(WIDTH) - 45, 88
     chart.data = [_summed(counts, first, step, len(starts)) for counts in (detected, decided)]
     chart.bars.strokeColor = None
     chart.bars[0].fillColor, chart.bars[1].fillColor = HexColor(ACCENT), HexColor(DECIDED)
@@ -78,4 +78,6 @@ def _summed(counts: Counter[date], first: date, step: int, size: int) -> list[in
 
 
 def _box(x: float, y: float, width: float, height: float, colour: str) -> Rect:
-    return Rect(x, y, width, height, fillColor=HexColor(colour), strokeColor=None)
+    box = Rect(x, y, width, height)
+    box.setProperties({"fillColor": HexColor(colour), "strokeColor": None})
+    return box

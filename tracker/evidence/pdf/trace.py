@@ -17,6 +17,7 @@ from tracker.evidence.pdf.layout import (
     MUTED,
     TITLE,
     WIDTH,
+    Story,
     facts,
     moment,
     paragraph,
@@ -37,7 +38,7 @@ Event = tuple[datetime, object, object, int]
 
 
 def trace_page(case: Case, past: Past) -> KeepInFrame:
-    story = [
+    story: Story = [
         paragraph(markup(f"Finding {case.id}: {case.fix.public_id} on {case.deployment.name}", 110), _HEADING),
         paragraph(markup(case.fix.title, 200), _SUBJECT),
     ]
