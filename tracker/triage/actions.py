@@ -76,15 +76,15 @@ def pressing_actions() -> list[Action]:
     for row in rows:
         groups[_place(row, targets)].append(row)
     for (kind, source, target), members in groups.items():
-        if kind == ActionKind.NO_FIX_ON_LINE and source:
-            target = targets.newest(source)
+        if kind == ActionKind.NO_FIX_ON_LINE:
+            target = targets.nearest_line_for(members)
         actions.append(_action(kind, _TITLES[kind], members, source, target))
     return sorted(actions, key=lambda one: (-one.top_priority, -one.critical_fixes, -one.findings, one.title))
 
 
 _TITLES = {
     ActionKind.UPGRADE: "Upgrade {deployments} to {source} {target}",
-    ActionKind.NO_FIX_ON_LINE: "Change line, patch or accept on {deployments}: their {source} line lacks {fixes}",
+    ActionKind.NO_FIX_ON_LINE: "Change {source} line, patch or accept on {deployments}",
     ActionKind.UNRELEASED: "Mitigate or accept {fixes} that no release has yet",
     ActionKind.DECIDE: "Decide {fixes} one by one: no upgrade is known to close them",
 }
@@ -101,10 +101,19 @@ class _Targets:
         closing = Verdict.objects.filter(version__candidate=True).exclude(verdict__in=EXPOSED)
         self._closes = set(closing.values_list("version", "fix"))
         self._deployed_lines = {(version.source_id, version.text): version.line for version in versions}
+        self._releases = {(version.source_id, version.text): version.release for version in versions}
         self._newest = {(one.source_id, line): one for one in self._candidates for line in (one.line, None)}
 
-    def newest(self, source: Source) -> JudgedVersion | None:
-        return self._newest.get((source.pk, None))
+    def nearest_line_for(self, rows: list[Open]) -> JudgedVersion | None:
+        """The newest release of the first line that closes as many of them as any line does."""
+        source_id, fixes = rows[0].fix.source_id, {row.fix.pk for row in rows}
+        furthest = max(release_order(self._releases.get((source_id, row.version), "")) for row in rows)
+        ahead = [
+            one
+            for one in self._candidates
+            if one == self._newest.get((source_id, one.line)) and release_order(one.release) > furthest
+        ]
+        return max(ahead, key=lambda one: sum((one.pk, fix) in self._closes for fix in fixes), default=None)
 
     def upgrade_for(self, row: Open, *, across_lines: bool) -> JudgedVersion | None:
         line = None if across_lines else self._deployed_lines.get((row.fix.source_id, row.version), "")

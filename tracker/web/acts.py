@@ -11,14 +11,14 @@ from django.contrib import messages
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from tracker.errors import Refused
+from tracker.errors import Conflict, Refused
 from tracker.ledger import entries
 from tracker.models import Approval, Decision, Finding, Fix, FixClass, Installation, Priority, Status, User
 from tracker.triage import decisions, handling, reviews
 from tracker.triage.terms import Terms
 from tracker.triage.wording import counted
 from tracker.web.access import Request
-from tracker.web.forms import DateField, PersonField, TextField, refusals_shown_on
+from tracker.web.forms import DateField, PersonField, TextField, TicketField, refusals_shown_on
 from tracker.web.scope import Scope, id_field
 
 WAITING = "It waits for a second person, and takes effect when they approve."
@@ -42,7 +42,7 @@ class TermsForm(forms.Form):
     reason = TextField(error_messages={"required": "A decision needs a reason."})
     owner = PersonField()
     until = DateField(label="Expires on", required=False)
-    ticket = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Optional: a link or a number"}))
+    ticket = TicketField()
 
     def terms(self) -> Terms:
         values = {one.name: self.cleaned_data[one.name] for one in fields(Terms) if one.name in self.cleaned_data}
@@ -99,7 +99,10 @@ class OnFindings(Act):
         scope = Scope(self.cleaned_data["apply_to"], self.by) if self.acts.choices else self.acts.scope
         chosen = scope.findings(or_acted_on_since=self.cleaned_data["seen"] if conflicts else None)
         chosen = chosen.filter(pk__lte=self.cleaned_data["newest"])
-        return chosen.filter(fix=self.acts.fix) if self.acts.fix else chosen
+        chosen = chosen.filter(fix=self.acts.fix) if self.acts.fix else chosen
+        if not chosen.exists():
+            raise Refused("No finding matches any longer. Check what this applies to.")
+        return chosen
 
 
 class Decide(OnFindings, TermsForm):
@@ -166,7 +169,7 @@ class Remark(OnFix):
     name, title, button = "comment", "Comment", "Comment"
 
     text = TextField(label="Comment", rows=2, required=False)
-    ticket = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Optional: a link or a number"}))
+    ticket = TicketField()
 
     def perform(self) -> None:
         values = self.cleaned_data
@@ -234,11 +237,13 @@ class Acts:
         self.sent = kind(self, data, {})
         if self.sent.is_valid():
             with refusals_shown_on(self.sent):
-                self.sent.perform()
+                try:
+                    self.sent.perform()
+                except Conflict:
+                    # They are now told what changed, so sending it again is no longer blind.
+                    data["seen"] = str(self.marks["seen"])
+                    raise
                 return True
-            if self.sent.non_field_errors():
-                # They have been told what changed, so sending it again is no longer blind.
-                data["seen"] = str(self.marks["seen"])
         return False
 
     def forms(self, *kinds: type[Act], **initial: dict[str, Any]) -> dict[str, Act]:

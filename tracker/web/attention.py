@@ -54,9 +54,9 @@ def offered(action: Action) -> Offered:
     if action.kind == ActionKind.UNRELEASED:
         accept = _acceptance(action, "Fixes that no release has yet", [Remedy.AWAIT_RELEASE, Remedy.NONE_RELEASED])
         if action.critical_fixes or accept is None:
-            return Offered(action, "clock", "Merged upstream, and unreleased:", review, accept)
-        return Offered(action, "clock", "Merged upstream, and unreleased:", accept)
-    return Offered(action, "queue", "Each needs a look:", review)
+            return Offered(action, "clock", "Waiting on upstream for", review, accept)
+        return Offered(action, "clock", "Waiting on upstream for", accept)
+    return Offered(action, "queue", "Look at", review)
 
 
 def _acceptance(action: Action, name: str, remedies: list[Remedy]) -> Step | None:

@@ -20,9 +20,9 @@ class Week:
     monday: date
     fixes: int
     undecided: int
-    height: float
-    """As a percentage of the tallest week, as is `undecided_height`."""
-    undecided_height: float
+    top: float
+    """Where its bar ends, as a percentage from the top of the chart."""
+    undecided_top: float
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ def intake_by_week() -> list[Week]:
     for _, merged_at, still_open in tallies.annotate(still_open=Count("pk", filter=UNDECIDED)):
         fixes[_monday(merged_at.date())] += 1
         undecided[_monday(merged_at.date())] += bool(still_open)
-    scale = 100 / max(fixes.values(), default=1)
+    scale = 88 / max(fixes.values(), default=1)
     return [
-        Week(day, fixes[day], undecided[day], round(fixes[day] * scale, 1), round(undecided[day] * scale, 1))
+        Week(
+            day, fixes[day], undecided[day], round(100 - fixes[day] * scale, 1), round(100 - undecided[day] * scale, 1)
+        )
         for day in (first + timedelta(weeks=week) for week in range(WEEKS))
     ]
 
@@ -66,7 +68,7 @@ def deployed_versions(source: Source | None = None) -> dict[int, int]:
 
 
 def exposure_by_version(deployed: dict[JudgedVersion, int]) -> list[Exposure]:
-    """The most exposed first: by the fixes that a version lacks, times the deployments that run it."""
+    """The most exposed first."""
     lacking: dict[tuple[int, str], dict[int, int]] = defaultdict(dict)
     tallies = Tally.objects.filter(LIVE).values_list("fix__source", "version", "fix").annotate(Max("priority"))
     for source_id, versions, fix_id, priority in tallies:
@@ -74,7 +76,9 @@ def exposure_by_version(deployed: dict[JudgedVersion, int]) -> list[Exposure]:
             priorities = lacking[source_id, version]
             priorities[fix_id] = max(priority, priorities.get(fix_id, 0))
     counts = {version: Counter(lacking[version.source_id, version.text].values()) for version in deployed}
-    shown = sorted(deployed, key=lambda one: (-counts[one].total() * deployed[one], one.text))[:VERSIONS]
+    shown = sorted(deployed, key=lambda one: (-counts[one][Priority.CRITICAL], -counts[one].total(), one.text))[
+        :VERSIONS
+    ]
     scale = 100 / max([1, *(counts[version].total() for version in shown)])
     return [Exposure(one, deployed[one], counts[one].total(), _segments(counts[one], scale)) for one in shown]
 

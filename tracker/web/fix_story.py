@@ -7,7 +7,8 @@ from datetime import UTC, date, datetime, time
 
 from django.urls import reverse
 
-from tracker.models import Decision, Fix, FixCommit, LedgerEntry, LineStatus, Plan, Policy, Tally, Verdict
+from tracker.models import Commit, Decision, Fix, FixCommit, LedgerEntry, LineStatus, Plan, Policy, Tally, Verdict
+from tracker.models.verdicts import EXPOSED
 from tracker.triage.releases import release_order
 
 LATEST_ACTS = 20
@@ -49,6 +50,10 @@ class Line:
     """Each deployed version's verdict, and how many deployments run it."""
 
     @property
+    def newest_exposed(self) -> Verdict | None:
+        return next((verdict for verdict, _ in reversed(self.deployed) if verdict.verdict in EXPOSED), None)
+
+    @property
     def tone(self) -> str:
         return _LINE_TONES.get(self.status.state, "danger") if self.status else "warning"
 
@@ -82,7 +87,7 @@ def timeline(
             Moment(fix.advisory_published_at, "Advisory published", ", ".join(fix.advisories), tone="danger")
         )
     for plan in plans:
-        text = f"Planned: upgrade to {plan.target} by {plan.date}"
+        text = f"Planned: upgrade to {plan.target} by {plan.date.day} {plan.date:%b %Y}"
         at = max(plan.created_at, fix.detected_at)
         moments.append(Moment(at, text, plan.owner.email, reverse("plan", args=[plan.pk]), "info"))
     for policy in policies:
@@ -101,11 +106,15 @@ def by_status(tallies: Sequence[Tally]) -> list[tuple[str, int]]:
 
 def _upstream(fix: Fix, parts: Sequence[FixCommit], lines: Sequence[Line]) -> Iterator[Moment]:
     yield Moment(fix.merged_at, "Merged upstream" if fix.original else "Named in the release notes")
+    backports: dict[date, list[Commit]] = defaultdict(list)
     for part in parts:
-        if part.role != FixCommit.Role.ORIGINAL:
-            reverted = part.role == FixCommit.Role.REVERT
-            text = f"{'Reverted on' if reverted else 'Backported to'} {part.commit.branch or 'another branch'}"
-            yield Moment(part.commit.committed_at, text, tone="danger" if reverted else "")
+        if part.role == FixCommit.Role.REVERT:
+            yield Moment(part.commit.committed_at, f"Reverted on {part.commit.branch or 'a branch'}", tone="danger")
+        elif part.role != FixCommit.Role.ORIGINAL:
+            backports[part.commit.committed_at.date()].append(part.commit)
+    for commits in backports.values():
+        branches = sorted({commit.branch or "a branch" for commit in commits}, key=release_order)
+        yield Moment(commits[0].committed_at, f"Backported to {', '.join(branches)}")
     releases: dict[date, set[str]] = defaultdict(set)
     for status in (line.status for line in lines if line.status):
         if status.state == LineStatus.State.FIXED and status.released_on:

@@ -27,6 +27,11 @@ class TextField(forms.CharField):
         super().__init__(widget=forms.Textarea({"rows": rows}), **kwargs)
 
 
+class TicketField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(required=False, widget=forms.TextInput({"placeholder": "Link or number"}))
+
+
 class PersonField(forms.ModelChoiceField):  # type: ignore[type-arg]
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(User.objects.filter(is_active=True), **{"empty_label": None} | kwargs)

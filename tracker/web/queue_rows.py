@@ -54,7 +54,8 @@ class Row:
 
 def remedy_words(remedy: str, versions: set[str]) -> str:
     if remedy == Remedy.UPGRADE:
-        return f"Upgrade to {' or '.join(sorted(versions, key=release_order))}"
+        ordered = sorted(versions, key=release_order)
+        return f"Upgrade to {' or '.join(ordered)}" if len(ordered) < 3 else f"Upgrade on {len(ordered)} lines"
     words: dict[str, str] = {
         Remedy.AWAIT_RELEASE: "Await the release",
         Remedy.CHANGE_LINE: "No fix on this line",

@@ -1,6 +1,6 @@
 """The filters in an address. The queue, its export and the acts on it all choose findings through them."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,7 @@ TABS = {
 }
 SORTS = {"": "Priority", "due": "Due date", "newest": "Newest", "deployments": "Most deployments"}
 DUE = {"overdue": "Overdue", "soon": "Due in 7 days", "expiring": "Expires in 14 days", "none": "No date"}
+MOST_VALUES = 200
 LARGEST_ID = 2**63 - 1
 
 
@@ -51,6 +52,8 @@ class Several(forms.Field):
         self.each = each
 
     def to_python(self, value: Any) -> list[Any]:
+        if len(value or ()) > MOST_VALUES:
+            raise forms.ValidationError(f"Give at most {MOST_VALUES} values.")
         return [self.each.clean(one) for one in value or () if one]
 
 
@@ -120,7 +123,7 @@ class Scope:
         """A finding that somebody has just decided leaves its tab. Keeping it is what reveals the conflict."""
         standing = TABS[self.tab][1] & self._of_standing()
         if or_acted_on_since is not None:
-            standing |= Q(last_act__gt=or_acted_on_since)
+            standing |= Q(self._of_version(), last_act__gt=or_acted_on_since)
         return Finding.objects.filter(self._of_fix(), self._of_deployment(), standing)
 
     def in_any_tab(self) -> QuerySet[Any]:
@@ -148,7 +151,7 @@ class Scope:
                 | Q(original__startswith=word.lower())
             )
         if week := self.values.get("week"):
-            wanted &= Q(merged_at__iso_year=week.isocalendar().year, merged_at__week=week.isocalendar().week)
+            wanted &= Q(merged_at__date__range=(week, week + min(timedelta(days=6), date.max - week)))
         return Q(fix__in=Fix.objects.filter(wanted)) if wanted else Q()
 
     def _of_standing(self) -> Q:
@@ -159,7 +162,10 @@ class Scope:
             wanted &= due_filter(due)
         if "action" in self.values:
             wanted &= self.action.covers if self.action else Q(pk__in=[])
-        return wanted & Q(*map(_on_version, self.values.get("version", ())[:50]), _connector=Q.OR)
+        return wanted & self._of_version()
+
+    def _of_version(self) -> Q:
+        return Q(*map(_on_version, self.values.get("version", ())), _connector=Q.OR)
 
     def _of_deployment(self) -> Q:
         wanted = self._given(deployment="deployment__in", plan="plan", policy="policy", approval="approval")
@@ -180,7 +186,7 @@ def due_filter(name: str) -> Q:
     return {
         "overdue": Q(due__lt=today),
         "soon": Q(due__range=(today, today + SOON)),
-        "expiring": Q(lapses_on__lte=today + EXPIRING),
+        "expiring": Q(~Q(status=Status.PLANNED), lapses_on__lte=today + EXPIRING),
         "none": Q(due=None),
     }[name]
 

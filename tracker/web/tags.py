@@ -15,9 +15,12 @@ from django.utils.timesince import timesince, timeuntil
 from tracker.models import Finding, Priority, User
 from tracker.triage.wording import counted
 from tracker.web.queue_rows import remedy_words
+from tracker.web.upstream_text import headline, with_code
 
 register = template.Library()
 register.filter("intcomma", intcomma)
+register.filter("headline", headline)
+register.filter("with_code", with_code)
 
 TONES = {
     "danger": ("affected", "overdue", "rejected", "failed", "unverified", "missed"),
@@ -111,6 +114,11 @@ def linked(text: str, url: str) -> str:
 @register.filter
 def few(names: Sequence[str], limit: int) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+@register.filter
+def short_name(owner: str) -> str:
+    return owner.partition("@")[0] or owner
 
 
 @register.filter

@@ -1,4 +1,3 @@
-from collections import defaultdict
 from typing import Any
 
 from django import forms
@@ -73,9 +72,9 @@ def _cards(waiting: list[Approval]) -> list[dict[str, Any]]:
     """What an approver needs in order to answer without leaving the page."""
     held = Finding.objects.filter(approval__in=waiting).values("approval")
     totals = {row["approval"]: row for row in held.annotate(findings=Count("pk"), top=Max("priority"))}
-    named: dict[str, dict[int, list[Any]]] = defaultdict(dict)
-    for kind in ("fixes", "deployments"):
-        named[kind] = {one.pk: one.request.get(kind, []) for one in waiting}
+    named = {kind: {one.pk: list(one.request.get(kind, ())) for one in waiting} for kind in ("fixes", "deployments")}
+    for pk, deployment_id in held.values_list("approval", "deployment").distinct():
+        named["deployments"][pk].append(deployment_id)
     fixes = Fix.objects.defer("reasons").in_bulk(_first(named["fixes"]), field_name="public_id")
     deployments = Deployment.objects.in_bulk(_first(named["deployments"]))
     return [

@@ -1,11 +1,11 @@
 """A fix's page, a finding's page, and acting on many findings at once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Max
+from django.db.models import Case, Max, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -25,21 +25,23 @@ from tracker.models import (
     Tally,
     Verification,
 )
-from tracker.models.findings import LIVE
+from tracker.models.findings import LIVE, Counted
 from tracker.triage.lookup import find_fix
 from tracker.triage.releases import release_order
 from tracker.triage.wording import counted
 from tracker.web import fix_story
 from tracker.web.access import Request, requires
 from tracker.web.acts import Act, Acts, Assign, Confirm, Decide, Dismiss, Override, Reclassify, Remark, Reopen
+from tracker.web.attention import address
 from tracker.web.charts import deployed_versions
 from tracker.web.diffs import highlighted
 from tracker.web.queue_rows import ranked_fixes, rows_of
 from tracker.web.scope import Scope
 from tracker.web.views.queue import filter_chips, listed
 
-DEPLOYMENTS_SHOWN = 8
+DEPLOYMENTS_SHOWN = 6
 FIXES_SHOWN = 30
+_DECIDED = Case(When(status=Status.OPEN, then=0), default=1)
 ON_FINDINGS = (Decide, Assign, Override, Reopen)
 
 
@@ -68,8 +70,8 @@ def fix(request: Request, public_id: str) -> HttpResponse:
         "due": min((one.due for one in live if one.due), default=None),
         "exposed": sum(one.count for one in live),
         "statuses": fix_story.by_status(tallies),
-        "upgrades": sorted({one.remedy_version for one in live if one.remedy_version}, key=release_order),
-        "findings": listed(fix.findings.filter(LIVE).order_by("-priority", "pk")[:DEPLOYMENTS_SHOWN]),
+        "upgrades": _upgrades(fix, live),
+        "findings": listed(fix.findings.filter(LIVE).order_by("-priority", _DECIDED, "pk")[:DEPLOYMENTS_SHOWN]),
         "comments": fix.comments.select_related("author", "finding__deployment"),
     }
     return render(request, "fixes/fix.html", context | neighbours | _story(fix))
@@ -94,6 +96,7 @@ def finding(request: Request, pk: int) -> HttpResponse:
             "version", "patch"
         ),
         "decision": Decision.objects.filter(pk=finding.decision_id or 0).select_related("recorded_by").first(),
+        "upgrades": _upgrades(finding.fix, [finding], deployment=finding.deployment_id),
         "history": _history(finding),
         "comments": finding.comments.select_related("author"),
     }
@@ -134,21 +137,38 @@ def _offered(fix: Fix, live: Sequence[Tally]) -> list[type[Act]]:
     return [*offered, Reclassify, *([Dismiss] if fix.state == Fix.State.ACTIVE else []), Remark]
 
 
+def _upgrades(fix: Fix, exposed: Sequence[Counted], **more: int) -> list[tuple[str, str]]:
+    """Each release that is a way out, and the address of a plan for the versions that it serves."""
+    running = defaultdict(set)
+    for one in exposed:
+        if one.remedy_version:
+            running[one.remedy_version].update(one.version.split(", "))
+    return [
+        (target, address("plan-new", source=fix.source, version=target, running=sorted(running[target]), **more))
+        for target in sorted(running, key=release_order)
+    ]
+
+
 def _choices(fix: Fix, live: Sequence[Tally], came_from: Scope) -> list[tuple[str, str]]:
     """Which findings a form may apply to. The first is preselected."""
-    undecided = [one for one in live if one.status == Status.OPEN]
+    still_open = [one for one in live if one.status == Status.OPEN]
+    undecided = [one for one in still_open if one.due or not one.not_in_use]
     total, exposed = sum(one.count for one in undecided), sum(one.count for one in live)
     choices = _as_filtered(fix, came_from)
     if undecided:
-        choices.append(("tab=all&status=open", f"{counted(total, 'undecided deployment')}"))
-    for name in ("priority", "version"):
+        choices.append(("tab=open", counted(total, "undecided deployment")))
+    for name, word in (("priority", "at"), ("version", "on")):
         counts: Counter[str] = Counter()
         for one in undecided:
             for value in [str(Priority(one.priority).label)] if name == "priority" else one.version.split(", "):
                 counts[value] += one.count
         for value, count in counts.most_common() if len(counts) > 1 else ():
-            words = f"{count:,} undecided {'at' if name == 'priority' else 'on'} {value}"
-            choices.append((urlencode({"tab": "all", "status": "open", name: value}), words))
+            choices.append((urlencode({"tab": "open", name: value}), f"{count:,} undecided {word} {value}"))
+    if unused := sum(one.count for one in still_open) - total:
+        choices.insert(
+            0 if came_from.tab == "unused" and not came_from.filtered else len(choices),
+            ("tab=unused", f"{unused:,} where it is not in use"),
+        )
     return [*choices, ("tab=all", f"All {exposed:,} exposed{', decided or not' if exposed > total else ''}")]
 
 

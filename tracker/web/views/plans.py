@@ -18,7 +18,7 @@ from tracker.triage.wording import counted
 from tracker.web.access import Request, requires
 from tracker.web.charts import deployed_versions
 from tracker.web.choosing import WhichDeployments, offer
-from tracker.web.forms import DateField, PersonField, ReasonForm, TextField, posted, refusals_shown_on
+from tracker.web.forms import DateField, PersonField, ReasonForm, TextField, TicketField, posted, refusals_shown_on
 from tracker.web.paging import page_of
 from tracker.web.scope import Scope
 
@@ -64,7 +64,7 @@ class Reach(WhichDeployments):
 class PlanForm(Reach):
     date = DateField(label="By")
     owner = PersonField()
-    ticket = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Optional: a link or a number"}))
+    ticket = TicketField()
     note = TextField(rows=2, required=False)
 
 

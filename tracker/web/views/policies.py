@@ -128,7 +128,7 @@ def described_matches(conditions: Conditions) -> dict[str, Any]:
     return {
         "matches": matches,
         "by_priority": [(int(one), count) for one, count in matches.findings_by_priority.items() if count],
-        "some_fixes": sorted(matches.fixes, key=lambda fix: (not fix.serious, -fix.score))[:SHOWN],
+        "some_fixes": sorted(matches.fixes, key=lambda fix: (not fix.serious, -fix.score))[:5],
         "names": matches.deployments[:SHOWN],
         "more": len(matches.deployments[SHOWN:]),
     }
