@@ -63,6 +63,13 @@ def test_removing_eval_is_flagged_whatever_the_message_says():
     assert Reason("Stops evaluating text as code.", "value = eval(text)", diff.path, 11, removed=True) in found.reasons
 
 
+def test_code_execution_is_serious_however_routine_the_rest_sounds():
+    subject = "[Bugfix] Fix streaming tool call argument parsing in the reasoning and tool parser"
+    diff = change("vllm/tool_parsers/coder.py", "-return eval(text)", "+return ast.literal_eval(text)")
+    found = classify_commit(commit(subject, diff), VLLM)
+    assert (found.impact, found.serious) == ("code-execution", True)
+
+
 def test_reasons_quote_the_sentence_and_number_the_added_line():
     message = "Rework lookups\n\nThe table grew. A callback could cause a use-after-free here. Tests follow."
     diff = change("src/table.c", " item = get(key);", "-call(item);", "+Py_INCREF(item);", "+call_held(item);")
@@ -164,8 +171,9 @@ def test_a_decoder_is_known_by_its_code_when_its_name_says_nothing():
     guard = ["+    if len(data) < 8:", "+        raise ValueError('too short')"]
     decoder = change("pkg/tak.py", *guard, "     size, rate = struct.unpack('<II', data)")
     other = change("pkg/tak.py", *(line.replace("data", "names") for line in guard), "     first = names.pop()")
-    assert classify_commit(commit("Check the length", decoder), GENERIC).relevant
-    assert not classify_commit(commit("Check the length", other), GENERIC).relevant
+    found = classify_commit(commit("Check the length", decoder), GENERIC)
+    assert (found.relevant, found.fix_class) == (True, "parser")
+    assert found.score > 2 * classify_commit(commit("Check the length", other), GENERIC).score
 
 
 def test_respacing_changes_no_code():

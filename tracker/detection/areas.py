@@ -46,7 +46,8 @@ _READS_BYTES = re.compile(
     r"unpack(?:_from)?\(|from_(?:[bl]e_)?bytes|\.(?:read\w{0,12}|seek|tell)\(|binary\.(?:Read|Little|Big)"
     r"|\b(?:fread\(|read_\w{1,16}\(|(?:[su]?i|u?int)(?:16|32)_?(?:[bl]e)?\(\w{1,40}[\[,)]"
     r"|(?:data|header|packet|chunk|page|frame|payload)s?\[[^\"']|len\((?:data|header|packet|page|chunk))"
-    r"|(?:Header|Decode|Parse|Format|Read|Syntax|Chunk|Frame|Stream)Error|def _?(?:open|load|read|parse|decode|seek)\w{0,20}\("
+    r"|(?:Header|Decode|Parse|Format|Read|Syntax|Chunk|Frame|Stream)Error"
+    r"|def _?(?:open|load|read|parse|decode|seek)\w{0,20}\("
 )
 
 PARSING_AREAS = frozenset(

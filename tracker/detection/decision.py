@@ -19,6 +19,11 @@ _STATED_IMPACTS: dict[str, Impact] = {
     **{f"says:{name}": signal.impact for name, signal in WORDING.items() if signal.impact},
     **{f"mentions:{name}": signal.impact for name, signal in WORDING.items() if signal.impact and signal.prior >= 2},
 }
+SERIOUS_FROM = 0.3
+"""Below this score a flag is too doubtful to be called serious, unless it names a grave fault."""
+
+_RUNS_CODE = ("says:code-execution", "diff:eval-removed")
+_GRAVE_FAULTS = ("says:use-after-free", "says:out-of-bounds", "says:type-confusion", "says:access-control")
 
 
 class Decision(NamedTuple):
@@ -37,11 +42,19 @@ def decide(features: Set[str], model: Model, flag_from: float | None = None) -> 
     relevant = score >= (flag_from or thresholds.relevant)
     if not relevant and score < thresholds.worth_a_look:
         return Decision(score)
-    serious = _probability(model.seriousness.odds(features)) >= thresholds.serious
+    likely_serious = score >= SERIOUS_FROM and _probability(model.seriousness.odds(features)) >= thresholds.serious
+    serious = likely_serious or _serious_outright(features)
     fix_class = cast(FixClass, max(odds, key=odds.__getitem__))
     return Decision(
         score, relevant, not relevant, fix_class, _impact(features, fix_class, serious), serious and relevant
     )
+
+
+def _serious_outright(features: Set[str]) -> bool:
+    """The labels hold too few of the worst faults for the model alone to be trusted with them."""
+    if not features.isdisjoint(_RUNS_CODE):
+        return True
+    return not features.isdisjoint(_GRAVE_FAULTS) and "any:hard-to-reach" not in features
 
 
 def _probability(odds: float) -> float:
