@@ -122,7 +122,7 @@ def sources(review: Review) -> Story:
         coverage_legend(),
         *subsection("Gaps, the open and the longest first"),
         *table(
-            {"Source": 1.3, "Gap": 1.7, "When": 2.3, "What happened": 5.7},
+            {"Source": 1.3, "Gap": 1.7, "When": 2.6, "What happened": 5.4},
             [(markup(gap.source, 30), strong(gap.kind), _when(gap), markup(gap.text, 230)) for gap in gaps],
             most=8,
             rest="source-gaps.csv",
