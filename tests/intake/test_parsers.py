@@ -45,7 +45,8 @@ TABLED = {
     "vllm/parser/adapters.py": "from .qwen import Qwen\nfrom .seed import Seed\nfrom .glm import Glm\n"
     "QwenThink, QwenTool = make(Qwen)\n_, SeedTool = make(Seed)\nGlmTool = make(Glm)[1]\n",
     "vllm/parser/qwen.py": "class Qwen: ...\n",
-    "vllm/parser/seed.py": "def base():\n    from vllm.parser import qwen\n    return qwen.Qwen\nclass Seed(base()): ...\n",
+    "vllm/parser/seed.py": "def base():\n    from vllm.parser import qwen\n    return qwen.Qwen\n"
+    "class Seed(base()): ...\n",
     "vllm/parser/glm.py": "class Glm: ...\n",
 }
 

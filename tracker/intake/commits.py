@@ -14,6 +14,8 @@ from tracker.upstreams.history import History
 from tracker.upstreams.repository import Repository
 
 COMMITS_A_BATCH = 250
+# Git is much faster over a long run of commits, whose files it has already unpacked.
+COMMITS_A_READ = 1500
 MOST_RETRIED = 20
 
 
@@ -28,20 +30,20 @@ def read_window(work: Work, history: History, since: date | None) -> None:
     unread = again + [sha for sha in history.window(since) if sha not in stored]
     done = 0
     work.count("Reading commits", 0, len(unread))
-    for rows in work.workers.map(CommitReader(history.repository, work.profile).rows, slices(unread, history)):
-        with work.storing():
-            store_commits(work.source, rows, history, work.read_with)
+    reader, newest_first = CommitReader(history.repository, work.profile), sorted(unread, key=history.position)[::-1]
+    for rows in work.workers.map(reader.rows, work.workers.shares(newest_first, COMMITS_A_BATCH, COMMITS_A_READ)):
+        for part in chunks(rows, COMMITS_A_BATCH):
+            with work.storing():
+                store_commits(work.source, part, history, work.read_with)
         done += len(rows)
         work.commits_read += sum(fields["sha"] not in stored for fields, _ in rows)
         work.count("Reading commits", done, len(unread))
     _place(work, history)
 
 
-def slices(shas: Sequence[str], history: History) -> list[Sequence[str]]:
-    return list(chunks(sorted(shas, key=history.position, reverse=True), COMMITS_A_BATCH))
-
-
-def store_commits(source: Source, rows: list[tuple[Fields, Fields | None]], history: History, read_with: str) -> None:
+def store_commits(
+    source: Source, rows: Sequence[tuple[Fields, Fields | None]], history: History, read_with: str
+) -> None:
     commits = [
         Commit(source_id=source.pk, branch=history.branch_of(fields["sha"]), read_with=read_with, **fields)
         for fields, _ in rows

@@ -1,20 +1,23 @@
 """Judges fixes against versions, giving the fields of their rows. Runs in helper processes: no Django."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Any
+
+from packaging.version import Version
 
 from tracker.exposure.grouping import Change, Grouping
 from tracker.exposure.judge import Judge, UnknownCommit
 from tracker.exposure.parsers import ParserFinder
 from tracker.exposure.patches import patch_for
 from tracker.exposure.remedies import LineState, Remedy, line_matrix, remedy
-from tracker.exposure.verdict import Verdict
+from tracker.exposure.verdict import Verdict, describe
 from tracker.exposure.versions import Resolved
 from tracker.intake.note_judging import Listing, NoteJudge
 from tracker.upstreams.history import History
+from tracker.upstreams.refs import Release
 
 Fields = dict[str, Any]
 
@@ -30,6 +33,8 @@ class Case:
     versions: tuple[str, ...] = ()
     look_further: bool = False
     """Whether its backports and reverts may lie outside the window."""
+    every_line: bool = False
+    """Whether to compare the code even of release lines that nobody runs."""
 
 
 @dataclass
@@ -38,6 +43,21 @@ class Ruling:
     verdicts: dict[str, Fields] = field(default_factory=dict)
     patches: dict[str, str] = field(default_factory=dict)
     lines: list[Fields] = field(default_factory=list)
+
+
+class _Historian(Judge):
+    """Goes by history alone, at a small part of the cost of reading code."""
+
+    def at(self, change: Change, release: Release) -> Verdict:
+        return self.at_commit(change, release.sha)
+
+    def at_commit(self, change: Change, sha: str) -> Verdict:
+        remark = "No deployment runs this line, so its code was not compared."
+        if not (last := self.last_word(change, sha)):
+            return Verdict("affected", f"Its history has neither the fix nor a backport. {remark}")
+        if last in change.reverts:
+            return Verdict("affected", f"The fix was reverted by {describe(self.history, last)}.", last, "revert")
+        return Verdict("fixed", f"Its history has {describe(self.history, last)}. {remark}", last, "ancestor")
 
 
 @dataclass
@@ -55,8 +75,21 @@ class Bench:
         return Judge(self.history, self.grouping)
 
     @cached_property
+    def historian(self) -> Judge:
+        return _Historian(self.history, self.grouping)
+
+    @cached_property
     def parsers(self) -> ParserFinder:
         return ParserFinder(self.history.repository, self.history.profile)
+
+    def in_order(self, cases: Iterable[Case]) -> list[Case]:
+        """Fixes to one file come together, so that each release's copy of that file is read once."""
+
+        def files(case: Case) -> tuple[str, ...]:
+            record = self.grouping.records.get(case.change.original) if case.change else None
+            return record.files if record else ()
+
+        return sorted(cases, key=files)
 
     def rule(self, cases: Sequence[Case]) -> list[Ruling]:
         return [self._on_change(case, case.change) if case.change else self._on_note(case) for case in cases]
@@ -76,11 +109,14 @@ class Bench:
             if self.for_pages and version.sha and not verdict.is_safe:
                 self._add_details(ruling, change, text)
         if self.for_pages:
-            lines = line_matrix(self.judge, change, self.today)
-            if not set(self.deployed_lines) <= (shown := {state.line for state in lines}):
-                lines = line_matrix(self.judge, change, self.today, shown.union(self.deployed_lines))
-            ruling.lines = _line_fields(lines)
+            ruling.lines = _line_fields(self._matrix(change, case.every_line))
         return ruling
+
+    def _matrix(self, change: Change, every_line: bool) -> list[LineState]:
+        states = {state.line: state for state in line_matrix(self.historian, change, self.today)}
+        compared = {*self.deployed_lines, *(states if every_line else ())}
+        states |= {state.line: state for state in line_matrix(self.judge, change, self.today, compared)}
+        return [states[line] for line in sorted(states, key=Version)]
 
     def _add_details(self, ruling: Ruling, change: Change, text: str) -> None:
         fields, version = ruling.verdicts[text], self.versions[text]

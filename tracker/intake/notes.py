@@ -130,7 +130,7 @@ def _tips(history: History, since: date | None) -> list[str]:
 
 
 def _files_at(repository: Repository, tip: str, patterns: tuple[str, ...]) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for pattern in patterns:
         fixed, *wild = re.split(r"[*?{\[]", pattern)
         if wild:

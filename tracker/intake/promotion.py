@@ -62,8 +62,8 @@ def promote(
         Commit.objects.filter(pk=commit.pk).update(fix=fix)
         FixCommit.objects.create(fix=fix, commit=commit, role=FixCommit.Role.ORIGINAL)
         data = {"source": source.name, "fixes": [fix.public_id], "commit": commit.sha, "reason": reason}
-        data |= {"class": fix.fix_class, "serious": fix.serious}
-        entries.append(PROMOTION, by, f"Promoted commit {commit.sha[:12]} of {source} to {fix}", data)
+        flag = {"class": fix.fix_class, "serious": fix.serious}
+        entries.append(PROMOTION, by, f"Promoted commit {commit.sha[:12]} of {source} to {fix}", data | flag)
         return fix
 
 

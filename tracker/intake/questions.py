@@ -17,7 +17,7 @@ from tracker.intake.describe import VERDICT_FIELDS, Item, describe_assessment, d
 from tracker.intake.health import gap_of
 from tracker.intake.judging import Bench, Case
 from tracker.intake.reading import CommitReader, NoteReader
-from tracker.intake.verdicts import batches, is_outside_window, listings_of
+from tracker.intake.verdicts import is_outside_window, listings_of, rulings_on
 from tracker.intake.workers import Workers
 from tracker.models import Fix, Source, Verdict
 from tracker.triage.store import chunks
@@ -115,7 +115,7 @@ def _ruled(
                 if gap := version.problem or coverage_gap(version, history, source.covered_since):
                     warn(gap)
             bench = Bench(history, stored_grouping(source, history), resolved, timezone.localdate(), for_pages=False)
-            rulings = [one for part in workers.map(bench.rule, batches(list(cases(bench)))) for one in part]
+            rulings = [one for part in rulings_on(cases(bench), bench, workers) for one in part]
     except RepositoryError as error:
         raise Refused(str(error)) from error
     return {(ruling.key, text): fields for ruling in rulings for text, fields in ruling.verdicts.items()}

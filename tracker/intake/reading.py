@@ -1,7 +1,7 @@
 """Reads and scores commits and note files, giving the fields of their rows. Runs in helper processes: no Django."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -110,6 +110,7 @@ class NoteReader:
     profile: Profile
     since: date | None = None
     release_dates: dict[str, date] = field(default_factory=dict)
+    _scored: dict[NoteEntry, Fields] = field(default_factory=dict, init=False)
 
     def files(self, repository: Repository, files: Sequence[NoteFile]) -> tuple[list[Fields], list[str]]:
         """The rows of the entries in the window, and the files that could not be read."""
@@ -136,8 +137,11 @@ class NoteReader:
         return rows
 
     def _row(self, entry: NoteEntry) -> Fields:
-        return assessed(classify_note(entry, self.profile)) | {
-            "key": digest(entry.issue, words_in_order(entry.text)),
+        wording = replace(entry, release="", released_on=None)  # Each line lists a backported entry again.
+        if wording not in self._scored:
+            key = digest(entry.issue, words_in_order(entry.text))
+            self._scored[wording] = assessed(classify_note(entry, self.profile)) | {"key": key}
+        return self._scored[wording] | {
             "text": entry.text[:LONGEST_TEXT],
             "release": entry.release[:200],
             "section": entry.section,

@@ -1,6 +1,6 @@
 """Judges each fix once for each distinct version, and again only when what that rests on has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from django.utils import timezone
@@ -12,12 +12,14 @@ from tracker.intake.leads import Lead
 from tracker.intake.note_judging import Listing
 from tracker.intake.versions import Placed
 from tracker.intake.work import Work
+from tracker.intake.workers import Workers
 from tracker.models import Fix, JudgedVersion, LineStatus, Note, Patch, Verdict
 from tracker.triage.store import chunks
 from tracker.upstreams.history import History
 
-PAIRS_A_BATCH = 150
-MOST_FIXES_A_BATCH = 25
+FEWEST_FIXES_A_BATCH, MOST_FIXES_A_BATCH = 4, 40
+PAIRS_WORTH_A_HELPER = 400
+SMALL_BACKLOG = 100
 
 
 def judge_fixes(
@@ -26,7 +28,7 @@ def judge_fixes(
     today = timezone.localdate()
     everything = tuple(version.row.text for version in placed)
     stale = tuple(version.row.text for version in placed if version.stale)
-    judged_with = dict(work.source.fixes.values_list("pk", "judged_with"))
+    stored = {row.pk: row for row in work.source.fixes.values_list("pk", "judged_with", "backlog", named=True)}
     setting = _setting(work, history, lines)
     cases, bases = [], {}
     for lead in leads:
@@ -34,14 +36,15 @@ def judge_fixes(
         listings = () if change else listings_of(pk)
         commits = change and (change.commits, change.reverts, change.carriers)
         bases[pk] = digest(setting, commits, listings, lead.gone)
-        if judged_with[pk] != bases[pk] or stale:
+        if (renewed := stored[pk].judged_with != bases[pk]) or stale:
             outside = change is not None and is_outside_window(change.original, history, work.source.covered_since)
-            cases.append(Case(pk, change, listings, everything if judged_with[pk] != bases[pk] else stale, outside))
+            every_line = len(leads) <= SMALL_BACKLOG or not stored[pk].backlog
+            cases.append(Case(pk, change, listings, everything if renewed else stale, outside, every_line))
 
     bench = Bench(history, grouping, {one.row.text: one.resolved for one in placed}, today, tuple(lines))
     version_ids, done = {version.row.text: version.row.pk for version in placed}, 0
     work.count("Judging fixes", 0, len(cases))
-    for rulings in work.workers.map(bench.rule, batches(cases)):
+    for rulings in rulings_on(cases, bench, work.workers):
         with work.storing():
             _store(rulings, version_ids, bases)
         done += len(rulings)
@@ -53,9 +56,11 @@ def judge_fixes(
                 rows.update(judged_at=timezone.now(), judged_with=version.basis)
 
 
-def batches(cases: list[Case]) -> list[Sequence[Case]]:
-    widest = max((len(case.versions) for case in cases), default=0)
-    return list(chunks(cases, max(1, min(MOST_FIXES_A_BATCH, PAIRS_A_BATCH // (widest or 1)))))
+def rulings_on(cases: Iterable[Case], bench: Bench, workers: Workers) -> Iterator[list[Ruling]]:
+    ordered = bench.in_order(cases)
+    if sum(len(case.versions) for case in ordered) < PAIRS_WORTH_A_HELPER:
+        return map(bench.rule, chunks(ordered, MOST_FIXES_A_BATCH))
+    return workers.map(bench.rule, workers.shares(ordered, FEWEST_FIXES_A_BATCH, MOST_FIXES_A_BATCH))
 
 
 def listings_of(fix_id: int) -> tuple[Listing, ...]:
@@ -82,7 +87,8 @@ def _store(rulings: list[Ruling], version_ids: dict[str, int], bases: dict[int, 
     patches = [Patch(fix_id=one.key, commit=sha, text=text) for one in rulings for sha, text in one.patches.items()]
     Patch.objects.bulk_create(patches, ignore_conflicts=True)
     patch_ids = {row[1:]: row[0] for row in Patch.objects.filter(fix__in=fix_ids).values_list("pk", "fix", "commit")}
-    stored = {(row["fix_id"], row["version_id"]): row for row in Verdict.objects.filter(fix__in=fix_ids).values()}
+    rows = Verdict.objects.filter(fix__in=fix_ids).values()
+    stored = {(row["fix_id"], row["version_id"]): dict(row) for row in rows}
     changed, names = [], []
     for ruling in rulings:
         for text, fields in ruling.verdicts.items():

@@ -84,7 +84,7 @@ def _candidates(history: History, deployed: list[Resolved]) -> set[str]:
     newest = {release.line: release for release in finals if oldest and release.version > oldest}
     latest = list(newest.values())[-(ROLLING_CANDIDATES if history.profile.rolling else MOST_LINES) :]
     own_lines = [newest[version.line] for version in deployed if version.line in newest]
-    return {release.name for release in (*latest, *own_lines, *finals[-1:])}
+    return {release.name for release in (*latest, *own_lines, *(finals[-1:] if deployed else ()))}
 
 
 def _choose_candidates(work: Work, names: set[str]) -> None:

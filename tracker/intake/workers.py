@@ -4,6 +4,7 @@ The helpers are plain subprocesses: a Celery child is daemonic, so `multiprocess
 would share its database connection. A helper ends when its input closes, so none outlives a killed sync.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -20,6 +21,8 @@ from tracker.upstreams.git import RepositoryError
 
 MOST_PROCESSES = 4
 _TASKS_AHEAD = 3
+# This work builds large graphs with few cycles, which the collector would walk again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 Task = TypeVar("Task")
@@ -37,11 +40,23 @@ class Workers:
         self._helpers: list[_Helper] = []
 
     def __enter__(self) -> "Workers":
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return self
 
     def __exit__(self, *_: object) -> None:
+        gc.set_threshold(*self._thresholds)
         while self._helpers:
             self._helpers.pop().stop()
+
+    def shares(self, items: Sequence[Task], least: int, most: int) -> list[Sequence[Task]]:
+        """Large ones first and small ones last, so that all helpers finish together."""
+        shares, start = [], 0
+        while start < len(items):
+            size = max(least, min(most, (len(items) - start) // (2 * self._size)))
+            shares.append(items[start : start + size])
+            start += size
+        return shares
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
         """Results come in order. `function` is pickled once for each helper, and may keep state there."""
@@ -108,6 +123,7 @@ class _Helper:
 def serve() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     function: Any = None
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), answers:
         while True:

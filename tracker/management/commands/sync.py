@@ -36,9 +36,8 @@ class Command(base.Command):
             tell(run.error if run else "It was removed meanwhile.")
             return False
         [health] = source_health([run.source])
-        for text in [
-            gap.text for gap in (*health.gaps, *(one for one in version_gaps() if one.version.source == source))
-        ]:
+        uncovered = [gap.text for gap in version_gaps() if gap.version.source == source]
+        for text in [gap.text for gap in health.gaps] + uncovered:
             tell(f"Warning: {text}")
         found = f"{counted(run.commits_read, 'new commit')}, {counted(run.fixes_flagged, 'new fix')}"
         self.say(f"{source}: {found}; {counted(health.fixes, 'fix')} in all.")
