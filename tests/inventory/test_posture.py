@@ -36,6 +36,17 @@ def test_untrusted_templates_without_a_boundary_group_the_findings_they_make_urg
     assert "NIST 800-53 SC-39" in gap.kind.controls
 
 
+@pytest.mark.parametrize(
+    ("surfaces", "priority"),
+    [(["template"], "critical"), (["network", "template"], "high"), (["multimodal", "template"], "high")],
+)
+def test_untrusted_templates_do_not_make_a_fix_to_request_handling_critical(fleet, surfaces, priority):
+    fleet.fix(fix_class="other-security", surfaces=surfaces)
+    fleet.deploy(**EXPOSED_RENDERER)
+    assert fleet.finding().get_priority_display() == priority
+    assert bool(item("no-os-boundary").urgent) == (priority == "critical")
+
+
 def test_a_container_around_the_whole_server_does_not_move_parsing_off_the_host(fleet):
     fleet.deploy("boxed", tool_call_parser="hermes", isolation="hardened container")
     fleet.deploy("apart", tool_call_parser="hermes", parsing_isolated=True)

@@ -64,7 +64,9 @@ def template_can_reach(fix: Fix) -> bool:
     if any(limit["kind"] == "unreachable-from-sandbox" for limit in fix.limits):
         return False
     in_interpreter = fix.fix_class == FixClass.MEMORY_SAFETY and "interpreter-core" in fix.surfaces
-    return in_interpreter or "template" in fix.surfaces
+    # A server handles requests and media beside its templates, and a fix that spans them is about the request.
+    in_renderer = "template" in fix.surfaces and not {"network", "multimodal"} & set(fix.surfaces)
+    return in_interpreter or in_renderer
 
 
 def _severity(fix: Fix) -> str:
