@@ -15,7 +15,8 @@ FLEET = Path(example.__file__).with_name("fleet.csv")
 CREDENTIALS = "reader:a-password-of-the-upstream"
 SETTINGS = {
     "QUIETFIX_SECRET_KEY": "a key that every process of the stack shares, and long enough for production",
-    "QUIETFIX_POLL_SECONDS": "0.5",
+    "QUIETFIX_POLL_SECONDS": "1",
+    "QUIETFIX_GIT_SILENCE_SECONDS": "900",
 }
 
 _OUTCOME = {

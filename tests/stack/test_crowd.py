@@ -35,7 +35,7 @@ def test_twenty_people_decide_during_a_sync(database, request, tmp_path):
         scenario.prepare(cli, remote, slack)
         people = cli.run("shell", "-v", "0", "-c", HIRE).stdout.split()
         before = cli.json("findings")
-        findings = [one["id"] for one in before if one["status"] == "open"][:PEOPLE]
+        findings = [one["id"] for one in before if (one["status"], one["verdict"]) == ("open", "affected")][:PEOPLE]
         remote.stall("")
         with Up(cli) as up:
             assert remote.stalled.wait(PATIENCE)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import IO, Any
 
 from django.apps import apps
@@ -14,6 +15,7 @@ from tracker.models import JobRecord, Lease
 from tracker.models.secrets import Undecryptable, seal, unseal
 
 Row = list[Any]
+_BATCH = 2000
 
 
 class Table:
@@ -29,7 +31,7 @@ class Table:
         lines.write(encode(self.columns) + "\n")
         rows = self.model._base_manager.order_by("pk").values_list(*(field.attname for field in self.fields))
         count = 0
-        for row in rows.iterator(chunk_size=2000):
+        for row in rows.iterator(chunk_size=_BATCH):
             lines.write(encode(row) + "\n")
             count += 1
         return count
@@ -49,7 +51,9 @@ class Table:
                     for row in rows:
                         copy.write_row(row)
             else:
-                cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(self.columns))})", rows)
+                # In batches, since Django would keep every row of an iterator in memory.
+                while batch := list(islice(rows, _BATCH)):
+                    cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(self.columns))})", batch)
         return self.model._base_manager.count()
 
     def _storable(self, lines: Iterable[str], secret_keys: list[str]) -> Iterator[Row]:
