@@ -86,7 +86,7 @@ _TITLES = {
     ActionKind.UPGRADE: "Upgrade {deployments} to {source} {target}",
     ActionKind.NO_FIX_ON_LINE: "Change {source} line, patch or accept on {deployments}",
     ActionKind.UNRELEASED: "Mitigate or accept {fixes} that no release has yet",
-    ActionKind.DECIDE: "Decide {fixes} one by one: no upgrade is known to close them",
+    ActionKind.DECIDE: "Decide {fixes} that no upgrade is known to close",
 }
 
 

@@ -37,7 +37,7 @@ def address(name: str, /, **query: object) -> str:
 
 def offered(action: Action) -> Offered:
     key = action.key
-    plan = address("plan-new", source=action.source, version=action.target, running=action.versions)
+    plan = address("plan-new", source=action.source, version=action.target, running=action.versions, then="overview")
     review = Step("Review them", address("queue", tab="open", action=key))
     if action.kind == ActionKind.ISOLATE:
         why = "Untrusted templates run in process, within reach of"

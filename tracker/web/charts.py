@@ -42,8 +42,14 @@ class Exposure:
 
 
 def intake_by_week() -> list[Week]:
-    """The fixes that exposed a deployment, by the week in which upstream merged them."""
-    first = _monday(timezone.localdate()) - timedelta(weeks=WEEKS - 1)
+    """The fixes that exposed a deployment, by the week in which upstream merged them.
+
+    Where no fix is that recent, the chart ends at the newest one.
+    """
+    today = timezone.localdate()
+    newest = Fix.objects.filter(state=Fix.State.ACTIVE).aggregate(at=Max("merged_at"))["at"]
+    last = newest.date() if newest and newest.date() < today - timedelta(weeks=WEEKS - 1) else today
+    first = _monday(last) - timedelta(weeks=WEEKS - 1)
     recent = Fix.objects.filter(state=Fix.State.ACTIVE, merged_at__gte=datetime.combine(first, time.min, UTC))
     tallies = Tally.objects.filter(fix__in=recent).values_list("fix", "fix__merged_at")
     fixes: Counter[date] = Counter()

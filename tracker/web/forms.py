@@ -32,9 +32,9 @@ class TicketField(forms.CharField):
         super().__init__(required=False, widget=forms.TextInput({"placeholder": "Link or number"}))
 
 
-class PersonField(forms.ModelChoiceField):  # type: ignore[type-arg]
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(User.objects.filter(is_active=True), **{"empty_label": None} | kwargs)
+class PersonField(forms.ModelChoiceField):
+    def __init__(self, *, empty_label: str | None = None, **kwargs: Any) -> None:
+        super().__init__(User.objects.filter(is_active=True), empty_label=empty_label, **kwargs)
 
 
 class ReasonForm(forms.Form):

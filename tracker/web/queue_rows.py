@@ -16,7 +16,7 @@ NAMED_UP_TO = 200
 
 _SOONEST = F("soonest").asc(nulls_last=True)
 _ORDERS = {
-    "": ("-top", _SOONEST, "-size", "-fix_id"),
+    "": ("-top", _SOONEST, "-fix__score", "-fix_id"),
     "due": (_SOONEST, "-top", "-fix_id"),
     "newest": ("-fix__merged_at", "-fix_id"),
     "deployments": ("-size", "-top", "-fix_id"),
@@ -27,6 +27,7 @@ _ORDERS = {
 class Row:
     fix: Fix
     priority: int = 0
+    at_priority: int = 0
     provisional: bool = True
     due: date | None = None
     statuses: Counter[str] = field(default_factory=Counter)
@@ -84,6 +85,7 @@ def rows_of(scope: Scope, fix_ids: Sequence[int]) -> list[Row]:
         row = rows[part["fix_id"]]
         row.priority = max(row.priority, part["priority"])
         if part["priority"] == row.priority:
+            row.at_priority += part["size"]
             row.provisional &= part["provisional"]
         row.due = min(filter(None, (row.due, part["soonest"])), default=None)
         row.statuses[part["status"]] += part["size"]

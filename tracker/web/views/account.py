@@ -48,7 +48,7 @@ class AskForReset(auth.PasswordResetView):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(**kwargs) | {"email_configured": settings.EMAIL_CONFIGURED}
 
-    def form_valid(self, form: ResetForm) -> HttpResponse:
+    def form_valid(self, form: PasswordResetForm) -> HttpResponse:
         if not settings.EMAIL_CONFIGURED:
             return self.form_invalid(form)
         self.extra_email_context = {"site_url": site_url(self.request)}

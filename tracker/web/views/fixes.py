@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Case, Max, When
+from django.db.models import Case, F, Max, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -41,7 +41,7 @@ from tracker.web.views.queue import filter_chips, listed
 
 DEPLOYMENTS_SHOWN = 6
 FIXES_SHOWN = 30
-_DECIDED = Case(When(status=Status.OPEN, then=0), default=1)
+_MOST_URGENT = ("-priority", Case(When(status=Status.OPEN, then=0), default=1), F("due").asc(nulls_last=True), "pk")
 ON_FINDINGS = (Decide, Assign, Override, Reopen)
 
 
@@ -71,7 +71,7 @@ def fix(request: Request, public_id: str) -> HttpResponse:
         "exposed": sum(one.count for one in live),
         "statuses": fix_story.by_status(tallies),
         "upgrades": _upgrades(fix, live),
-        "findings": listed(fix.findings.filter(LIVE).order_by("-priority", _DECIDED, "pk")[:DEPLOYMENTS_SHOWN]),
+        "findings": listed(fix.findings.filter(LIVE).order_by(*_MOST_URGENT)[:DEPLOYMENTS_SHOWN]),
         "comments": fix.comments.select_related("author", "finding__deployment"),
     }
     return render(request, "fixes/fix.html", context | neighbours | _story(fix))

@@ -29,6 +29,7 @@ def overview(request: Request) -> HttpResponse:
         "steps": attention.first_steps(sources),
         "gaps": list(attention.gaps(deployed, fixes["provisional_fixes"])),
         "ailing": [one for one in health if one.state in ("failed", "stalled")],
+        "dormant": [one for one in health if one.state in ("quiet", "paused")],
         "blind": any(one.gaps for one in health),
         "deployments": Deployment.objects.filter(retired_at=None).count(),
         "started": any(version.judged_at for version in deployed),

@@ -71,7 +71,7 @@ class PlanForm(Reach):
 @requires(Role.VIEWER)
 def plans(request: Request) -> HttpResponse:
     page = page_of(request, Plan.objects.select_related("target__source", "owner").order_by("-pk"), 25)
-    return render(request, "plans/list.html", {"page": page, "plans": progress_of(page.object_list)})
+    return render(request, "plans/list.html", {"page": page, "plans": progress_of(list(page))})
 
 
 @requires(Role.VIEWER, post=Role.ANALYST)
@@ -116,7 +116,7 @@ def new_plan(request: Request) -> HttpResponse:
             )
             covered = counted(made.deployments.count(), "deployment")
             messages.success(request, f"Planned: {covered} to {source} {made.target} by {made.date}.")
-            return redirect("overview") if "running" in query else redirect("plan", made.pk)
+            return redirect("overview") if query.get("then") == "overview" else redirect("plan", made.pk)
     releases = sorted(source.versions.filter(candidate=True).values_list("text", flat=True), key=release_order)
     target = target or next(reversed(releases), "")
     behind = [one.text for one in form.versions if not is_at_least(one.release, target)]

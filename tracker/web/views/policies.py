@@ -43,7 +43,9 @@ class ConditionsForm(WhichDeployments):
 
     def conditions(self) -> Conditions:
         values = {name: self.cleaned_data[name] for name in ConditionsForm.base_fields}
-        return Conditions(**{name: tuple(one) if isinstance(one, list) else one for name, one in values.items()})
+        for name in ("remedies", "deployments"):
+            values[name] = tuple(values[name])
+        return Conditions(**values)
 
     def digest(self) -> str:
         return hashlib.sha256(repr(self.conditions()).encode()).hexdigest()

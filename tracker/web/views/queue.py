@@ -37,7 +37,7 @@ def queue(request: Request) -> HttpResponse:
     page = page_of(request, ranked_fixes(scope))
     context = {
         "page": page,
-        "rows": rows_of(scope, page.object_list),
+        "rows": rows_of(scope, list(page)),
         "counts": counts,
         "saved_views": SavedView.objects.filter(user=request.user),
     }
