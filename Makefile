@@ -8,12 +8,14 @@ DEMO ?= 1
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+UV ?= uv
+LOCK := $(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 
 # Tests start hundreds of commands, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo stack test test-sqlite test-postgres lint validate-deploy tools install install-dev
+.PHONY: run demo stack test test-sqlite test-postgres lint lock validate-deploy tools install install-dev
 
 # `exec` leaves no shell between make and quietfix to swallow a signal.
 run: install ## Watch CPython and vLLM, and serve on 127.0.0.1
@@ -39,6 +41,11 @@ lint: install-dev ## Check style, types and the import contract
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lock: ## Lock the dependencies of pyproject.toml anew. It needs uv
+	$(LOCK) pyproject.toml --output-file requirements/run.txt
+	$(LOCK) pyproject.toml --extra dev --constraint requirements/run.txt --output-file requirements/dev.txt
+	printf 'hatchling\neditables\n' | $(LOCK) - --constraint requirements/dev.txt --output-file requirements/build.txt
 
 validate-deploy: install ## Check each file in deploy/ with its validator
 	deploy/validate $(VENV)
