@@ -8,8 +8,13 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import django
+from django.core.management import call_command
+from django.db import connection, transaction
 
 SEED, SIZES, FIXES = 50, (500, 5000), 200
 PAGES = ("/", "/queue/?tab=open", "/fixes/QF-2026-0002/?tab=open")
@@ -17,7 +22,7 @@ WORST_RATIO = 2
 ROUNDS = 7
 
 
-def seed(fleet):
+def seed(fleet: Any) -> None:
     contexts = ({"untrusted_templates": True, "isolation": "in-process sandbox"}, {"untrusted_templates": False}, {})
     for number in range(SEED):
         fleet.deploy(f"host-{number}", f"3.{12 + number % 2}.{number % 5}", **contexts[number % 3])
@@ -26,9 +31,9 @@ def seed(fleet):
         fleet.fix(("3.12.9", "3.13.9") if number % 2 else ("3.13.9",), serious=number % 4 == 1, released=number % 50)
 
 
-def grow(have, wanted):
+def grow(have: int, wanted: int) -> None:
     """Keeps the rows of one deployment together, as an import writes them."""
-    with django.db.transaction.atomic(), django.db.connection.cursor() as cursor:
+    with transaction.atomic(), connection.cursor() as cursor:
         for shift in range(have, wanted, SEED):
             copy(cursor, "deployment", "id", {"id": f"id + {shift}", "name": f"name || '-{shift}'"})
             for table in ("component", "finding"):
@@ -36,7 +41,7 @@ def grow(have, wanted):
         cursor.execute(f"UPDATE tracker_tally SET count = count * {wanted // have}")
 
 
-def copy(cursor, table, key, changed):
+def copy(cursor: Any, table: str, key: str, changed: dict[str, str]) -> None:
     names = [row[1] for row in cursor.execute(f"PRAGMA table_info(tracker_{table})").fetchall()]
     values = ", ".join(changed.get(name, f'"{name}"') for name in names)
     cursor.execute(
@@ -44,19 +49,20 @@ def copy(cursor, table, key, changed):
     )
 
 
-def milliseconds(request):
+def milliseconds(request: Callable[[], Any]) -> float:
     """Processor time, which other work on the machine disturbs less than it does the clock."""
     start = time.process_time()
     assert request().status_code in (200, 302)
     return (time.process_time() - start) * 1000
 
 
-def measure():
+def measure() -> bool:
+    # These need Django set up, on the scratch database.
     from tests.support.fleet import Fleet
     from tests.support.pages import Page, signed_in
     from tracker.models import Decision, Finding
 
-    django.core.management.call_command("migrate", verbosity=0)
+    call_command("migrate", verbosity=0)
     fleet = Fleet()
     seed(fleet)
     client, times = signed_in(fleet.user()), {}
@@ -64,7 +70,7 @@ def measure():
         grow(have, size)
         print(f"{size:,} deployments, {Finding.objects.count():,} findings", flush=True)
         for path in PAGES:
-            times[path, size] = min(milliseconds(lambda path=path: client.get(path)) for _ in range(ROUNDS))
+            times[path, size] = min(milliseconds(partial(client.get, path)) for _ in range(ROUNDS))
     ratios = {path: times[path, SIZES[1]] / times[path, SIZES[0]] for path in PAGES}
     for path, ratio in ratios.items():
         print(f"{path:32} {times[path, SIZES[0]]:5.0f} ms {times[path, SIZES[1]]:5.0f} ms  {ratio:.2f} times")

@@ -72,4 +72,4 @@ def visitor(transactional_db, live_server, chromium):
     """Fails the test if the browser's console shows an error."""
     visitor = Visitor(chromium.new_page(viewport={"width": 1440, "height": 900}), live_server.url)
     yield visitor
-    assert visitor.errors == []
+    assert not visitor.errors, f"The console shows: {visitor.errors}"
