@@ -6,7 +6,7 @@ from django.utils import timezone
 from tests.support.fleet import EXPOSED_RENDERER, in_days
 from tests.support.pages import signed_in, visit
 from tests.web.test_queue import numbers
-from tracker.models import Deployment, Finding, Plan, Source
+from tracker.models import Channel, Deployment, Finding, Plan, Source
 from tracker.web.charts import exposure_by_version, intake_by_week
 
 
@@ -68,7 +68,7 @@ def test_each_number_is_the_length_of_its_list(estate):
     estate.decide("patched", Finding.objects.filter(fix__public_id="QF-2026-0002"), version="3.13.1")
     page = visit(estate.user(), "/")
     expected = {"New fixes 2": [4, 1], "Baseline 1": [5], "Overdue 1": [4], "Due soon 1": [1], "Expiring 1": [3]}
-    expected |= {"Unverified patches 1": [2], "3 critical": [4, 1, 5], "5 upstream fixes": [4, 1, 5, 2, 3]}
+    expected |= {"Unverified patches 1": [2], "all critical": [4, 1, 5], "5 upstream fixes": [4, 1, 5, 2, 3]}
     assert {words: numbers(page.follow(words)) for words in expected} == expected
 
 
@@ -77,8 +77,15 @@ def test_an_empty_queue_is_not_good_news_while_something_is_unseen(fleet):
     fleet.version("3.12.3", coverage_gap="It is older than the watched window.")
     Deployment.objects.filter(name="api").update(last_seen_at=timezone.now() - timedelta(days=40))
     Source.objects.update(paused=False, last_error="The remote is gone.")
+    reported = [{"kind": kind, "detail": "", "component": "", "line": ""} for kind in ("no-interpreter", "unreadable")]
+    Deployment.objects.create(name="image", reported_gaps={"sbom": reported})
+    Channel.objects.create(name="security", kind="slack", broken_since=timezone.now())
     text = visit(fleet.user(), "/").text
     for words in (
+        "The channel security is broken",
+        "1 deployment with nothing watched",
+        "1 deployment with an unknown interpreter",
+        "1 deployment read only in part",
         "cpython is not being read",
         "The remote is gone.",
         "1 deployed version not judged yet",

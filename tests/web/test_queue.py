@@ -77,7 +77,7 @@ def test_mine_lists_what_is_assigned_and_names_the_owner(estate):
     assign(Finding.objects.filter(fix__title="Lesser"), analyst, analyst)
     assert numbers(visit(analyst, "/queue/?mine=1")) == [1]
     assert numbers(visit(estate.user("admin"), "/queue/?mine=1")) == []
-    assert "analyst@example.com" in visit(estate.user("viewer"), "/queue/").text
+    assert "analyst in 30 days" in visit(estate.user("viewer"), "/queue/").text
 
 
 def test_a_row_unfolds_to_its_deployments(estate):

@@ -107,6 +107,7 @@ def test_an_analyst_withdraws_their_own_request_and_cannot_answer_anothers(estat
     assert Approval.objects.get().state == "waiting"
     visit(estate.user(), "/approvals/").send(answer="reject")
     assert Approval.objects.get().state == "withdrawn"
+    assert "withdrawn never in force" in visit(estate.user(), "/decisions/").text
 
 
 def test_decisions_are_found_by_fix_and_by_who_recorded_them(estate):

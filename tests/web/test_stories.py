@@ -114,6 +114,7 @@ def test_the_inference_engine(team, visitor, tmp_path):
     page.locator("#decide").get_by_label("Reason").fill("Until the upgrade.")
     press(page, "Record")
     expect(page.locator(".callout.warning")).to_contain_text("does not mitigate a parser fault")
+    expect(page.locator(".callout.warning")).to_be_in_viewport()
     visitor.check_accessibility()
 
     visitor.go("/deployments/import/")

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from tracker.alerts.health import broken_channels, has_channels, mail_problem
 from tracker.inventory.gaps import stale_deployments
+from tracker.inventory.names import Runtimes
 from tracker.inventory.watching import watch_offers
 from tracker.models import Component, Deployment, JudgedVersion, Priority, Remedy, Role, Source, Status, User
 from tracker.triage.actions import Action, ActionKind
@@ -72,38 +73,50 @@ def _acceptance(action: Action, name: str, remedies: list[Remedy]) -> Step | Non
     return Step(words, address("policy-new", name=name, status=Status.ACCEPTED, **conditions))
 
 
-def gaps(deployed: dict[JudgedVersion, int], provisional: int) -> Iterator[Step]:
+def gaps(deployed: dict[JudgedVersion, int], provisional: int, user: User) -> Iterator[Step]:
     """Besides those of the sources, which the overview shows by source."""
     for channel in broken_channels():
-        yield Step(f"The channel {channel.name} is broken", reverse("channel", args=[channel.pk]), channel.last_error)
+        url = reverse("channel", args=[channel.pk])
+        yield Step(f"The channel {channel.name} is broken", url, "Its alerts are not getting through.")
     if problem := mail_problem():
         yield Step("E-mail alerts cannot be sent", reverse("channels"), problem)
-    kinds = (
-        ("pending", "not judged yet", [one for one in deployed if not one.judged_at]),
-        ("unknown-version", "that cannot be judged", [one for one in deployed if one.problem]),
-        (
-            "coverage",
-            "older than the watched history",
-            [one for one in deployed if one.coverage_gap and not one.problem],
-        ),
-    )
-    for kind, words, versions in kinds:
-        if versions:
-            names = ", ".join(f"{one.source} {one}" for one in versions[:4]) + (", …" if versions[4:] else "")
-            yield Step(f"{counted(len(versions), 'deployed version')} {words}", address("deployments", gap=kind), names)
+    yield from _version_gaps(list(deployed))
     for offer in watch_offers():
-        detail = f"It runs on {counted(offer.deployments, 'deployment')}."
-        yield Step(f"No source watches {offer.title}", address("source-add", profile=offer.profile), detail)
-    watched = Component.objects.filter(judged__isnull=False, ended_at=None).values("deployment")
-    if unchecked := Deployment.objects.filter(retired_at=None).exclude(pk__in=watched).count():
-        text = f"{counted(unchecked, 'deployment')} with nothing watched"
-        yield Step(text, reverse("deployments"), "Nothing on them is checked.")
-    if stale := stale_deployments().count():
-        text = f"{counted(stale, 'deployment')} with a stale inventory"
-        yield Step(text, address("deployments", gap="stale"), "They may run other versions by now.")
+        url = address("source-add", profile=offer.profile) if user.has_role(Role.ADMIN) else reverse("sources")
+        yield Step(f"No source watches {offer.title}", url, f"It runs on {counted(offer.deployments, 'deployment')}.")
+    yield from _inventory_gaps()
     if provisional:
         text = f"{counted(provisional, 'fix')} with a provisional priority"
         yield Step(text, address("deployments", gap="missing-context"), "Declare the trust context to settle it.")
+
+
+def _version_gaps(deployed: list[JudgedVersion]) -> Iterator[Step]:
+    placed = [one for one in deployed if not one.problem]
+    for kind, words, versions in (
+        ("pending", "not judged yet", [one for one in placed if not one.judged_at]),
+        ("unknown-version", "that cannot be judged", [one for one in deployed if one.problem]),
+        ("coverage", "older than the watched history", [one for one in placed if one.coverage_gap]),
+    ):
+        if versions:
+            names = ", ".join(f"{one.source} {one}" for one in versions[:4]) + (", …" if versions[4:] else "")
+            yield Step(f"{counted(len(versions), 'deployed version')} {words}", address("deployments", gap=kind), names)
+
+
+def _inventory_gaps() -> Iterator[Step]:
+    """Counted by the database, since working out each deployment's gaps takes longer as the fleet grows."""
+    fleet, running = Deployment.objects.filter(retired_at=None), Component.objects.filter(ended_at=None)
+    unchecked = fleet.exclude(pk__in=running.filter(judged__isnull=False).values("deployment"))
+    with_interpreter = running.filter(runtime=Runtimes().interpreter).values("deployment")
+    no_interpreter = fleet.filter(reported_gaps__icontains='"no-interpreter"').exclude(pk__in=with_interpreter)
+    unread = fleet.filter(reported_gaps__icontains='"unreadable"')
+    for kind, deployments, words, detail in (
+        ("1", unchecked, "with nothing watched", "Nothing on them is checked."),
+        ("no-interpreter", no_interpreter, "with an unknown interpreter", "They list Python packages, but no Python."),
+        ("unreadable", unread, "read only in part", "They may run more than is listed."),
+        ("stale", stale_deployments(), "with a stale inventory", "They may run other versions by now."),
+    ):
+        if count := deployments.count():
+            yield Step(f"{counted(count, 'deployment')} {words}", address("deployments", gap=kind), detail)
 
 
 def first_steps(sources: list[Source]) -> list[Step]:

@@ -135,8 +135,9 @@ def _acts(fix: Fix) -> Iterator[Moment]:
     for decision in [*decisions.exclude(recorded_by=None)[:LATEST_ACTS], *decisions.filter(recorded_by=None)[:1]]:
         url = reverse("decision", args=[decision.pk])
         tone = "info" if decision.recorded_by else "good"
-        yield Moment(decision.recorded_at, decision.entry.summary, decision.recorder, url, tone)
         approval = getattr(decision, "approval", None)
+        waits = " · awaiting approval" if approval and not approval.answered_at else ""
+        yield Moment(decision.recorded_at, decision.entry.summary, decision.recorder + waits, url, tone)
         if approval and approval.answered_at:
             yield Moment(approval.answered_at, approval.get_state_display(), str(approval.answered_by or "system"), url)
     others = LedgerEntry.objects.filter(

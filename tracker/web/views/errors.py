@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -39,5 +40,5 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def _without_database(status: int, message: str) -> HttpResponse:
-    page = render_to_string("error.html", {"status": status, "title": TITLES[status], "message": message})
-    return HttpResponse(page, status=status)
+    context = {"status": status, "title": TITLES[status], "message": message, "demo": settings.DEMO}
+    return HttpResponse(render_to_string("error.html", context), status=status)

@@ -27,7 +27,7 @@ def overview(request: Request) -> HttpResponse:
         "health": health,
         "first_syncs": _first_syncs(),
         "steps": attention.first_steps(sources),
-        "gaps": list(attention.gaps(deployed, fixes["provisional_fixes"])),
+        "gaps": list(attention.gaps(deployed, fixes["provisional_fixes"], request.user)),
         "ailing": [one for one in health if one.state in ("failed", "stalled")],
         "dormant": [one for one in health if one.state in ("quiet", "paused")],
         "blind": any(one.gaps for one in health),
