@@ -1,9 +1,10 @@
 """All that a finding's standing is derived from, loaded in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,9 +13,11 @@ from django.utils import timezone
 from tracker.models import Component, Decision, Deployment, Fix, Installation, Plan, Policy, User, Verdict
 from tracker.models.context import TrustContext
 from tracker.models.verdicts import EXPOSED
+from tracker.triage.priority import Ranking, rank
 from tracker.triage.releases import is_at_least
 
 _SAFE_PARAMETER_COUNT = 5000
+_CONTEXTS_REMEMBERED = 500
 
 
 @dataclass
@@ -23,12 +26,19 @@ class Host:
 
     deployment: Deployment
     trust: TrustContext
+    rankings: dict[int, Ranking]
+    """By verdict. Hosts with the same context share them."""
     components: dict[int, list[Component]] = field(default_factory=lambda: defaultdict(list))
     """By source: all that ever ran, oldest first."""
     running: dict[int, list[Component]] = field(default_factory=lambda: defaultdict(list))
     plans: list[Plan] = field(default_factory=list)
     """Those not yet carried out here, soonest first."""
     policies: list[Policy] = field(default_factory=list)
+
+    def ranking(self, fix: Fix, verdict: Verdict) -> Ranking:
+        if verdict.pk not in self.rankings:
+            self.rankings[verdict.pk] = rank(fix, verdict, self.trust)
+        return self.rankings[verdict.pk]
 
     def last_replaced(self, source_id: int, since: datetime) -> Component | None:
         ended = [one for one in self.components[source_id] if one.ended_at and one.ended_at >= since]
@@ -47,6 +57,7 @@ class Facts:
         self.policies = policies_in_force()
         self.decisions: dict[int, Decision] = {policy.decision_id: policy.decision for policy in self.policies}
         self._verdicts: dict[int, dict[int, Verdict]] = {}
+        self._rankings: Callable[[TrustContext], dict[int, Ranking]] = lru_cache(_CONTEXTS_REMEMBERED)(lambda _: {})
         self._reliances: dict[int, dict[int, dict[str, Any]]] = {}
 
     def only_these_fixes(self, rows: QuerySet[Any, Any], column: str = "fix_id") -> QuerySet[Any, Any]:
@@ -54,7 +65,7 @@ class Facts:
 
     def hosts(self, deployment_ids: Collection[int]) -> list[Host]:
         deployments = Deployment.objects.filter(pk__in=deployment_ids).select_related("group").order_by("pk")
-        hosts = {deployment.pk: Host(deployment, deployment.trust) for deployment in deployments}
+        hosts = {one.pk: Host(one, trust := one.trust, self._rankings(trust)) for one in deployments}
         components = Component.objects.filter(deployment__in=deployment_ids, judged__isnull=False)
         for component in components.select_related("judged").order_by("started_at", "pk"):
             assert component.judged

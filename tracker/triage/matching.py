@@ -1,6 +1,6 @@
 """Brings findings up to date with the fixes, the inventory and what people decided. Safe to repeat."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,7 +16,7 @@ from tracker.triage.facts import Facts, Host
 from tracker.triage.news import News
 from tracker.triage.standing import derive
 from tracker.triage.state import Change, State
-from tracker.triage.store import chunks, save_changes
+from tracker.triage.store import TallyKey, chunks, count_shift, save_changes, shift_tallies
 from tracker.triage.verified import record_upgrades
 
 Edits = Mapping[int, Mapping[str, Any]]
@@ -53,7 +53,7 @@ def rematch(
         facts = Facts(fixes)
         if not facts.fixes:
             return outcome
-        news = News(facts.fixes)
+        news, shift = News(facts.fixes), Counter[TallyKey]()
         chosen = sorted(Deployment.objects.values_list("pk", flat=True) if deployments is None else set(deployments))
         for part in chunks(chosen, max(1, min(2000, _PAIRS_IN_MEMORY // len(facts.fixes)))):
             changes = list(_changes(part, facts, edits or {}))
@@ -62,10 +62,12 @@ def rematch(
             if isinstance(why, str):
                 why = entries.append("findings", entries.SYSTEM, why)
             save_changes(changes, why, timezone.now())
+            count_shift(changes, shift)
             news.note(changes)
             outcome.created += sum(change.old is None for change in changes)
             outcome.changed += sum(change.old is not None for change in changes)
             outcome.eased += sum(change.eases_urgent for change in changes)
+        shift_tallies(shift)
         news.queue(batch or Batch())
         if outcome.changed:
             _withdraw_emptied_requests(why)

@@ -10,7 +10,19 @@ from django.utils import timezone
 from tracker.errors import Refused
 from tracker.exposure.versions import parse_version
 from tracker.ledger import entries
-from tracker.models import Component, Deployment, Finding, JudgedVersion, Plan, Priority, Role, Source, User, Verdict
+from tracker.models import (
+    Component,
+    Deployment,
+    Finding,
+    JudgedVersion,
+    Plan,
+    Priority,
+    Role,
+    Source,
+    Tally,
+    User,
+    Verdict,
+)
 from tracker.models.findings import LIVE
 from tracker.models.verdicts import EXPOSED
 from tracker.triage.matching import rematch
@@ -92,5 +104,7 @@ def cancel_plan(plan: Plan, reason: str, by: User) -> None:
 
 def _rematch(plan: Plan, by: User, summary: str, data: dict[str, object]) -> None:
     deployments = list(plan.deployments.values_list("pk", flat=True))
-    fixes = list(plan.target.source.fixes.values_list("pk", flat=True))
+    closing = plan.target.verdicts.exclude(verdict__in=EXPOSED).values("fix")
+    fixes = set(Tally.objects.filter(LIVE, fix__in=closing).values_list("fix", flat=True))
+    fixes.update(Finding.objects.filter(plan=plan).values_list("fix", flat=True).distinct())
     rematch(entries.append("plan", by, summary, data, deployments=deployments), fixes=fixes, deployments=deployments)

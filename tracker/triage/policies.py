@@ -22,9 +22,11 @@ from tracker.models import (
     Role,
     Source,
     Status,
+    Tally,
     User,
 )
 from tracker.models.context import ISOLATIONS
+from tracker.models.findings import LIVE
 from tracker.triage.controls import boundary_named, control_warnings
 from tracker.triage.facts import covers_deployment, covers_finding
 from tracker.triage.lookup import find_deployments, find_group, find_priority, find_source
@@ -86,12 +88,14 @@ def preview_policy(conditions: Conditions) -> Matches:
     policy, named = _draft(conditions), {deployment.pk for deployment in conditions.deployments}
     in_service = Deployment.objects.filter(retired_at=None).select_related("group")
     deployments = {one.pk: one for one in in_service if covers_deployment(policy, named, one, one.trust)}
-    fixes = Fix.objects.filter(state=Fix.State.ACTIVE).defer("reasons").in_bulk()
+    fixes = _fixes_within(policy)
     priorities: Counter[int] = Counter()
     matched_fixes, matched_deployments = set(), set()
-    findings = Finding.objects.filter(status=Status.OPEN, priority__lte=policy.max_priority)
-    for fix, deployment, priority, remedy in findings.values_list("fix", "deployment", "priority", "remedy").iterator():
-        if deployment in deployments and fix in fixes and covers_finding(policy, fixes[fix], priority, remedy):
+    findings = Finding.objects.filter(status=Status.OPEN, fix__in=fixes, priority__lte=policy.max_priority)
+    if policy.remedies:
+        findings = findings.filter(remedy__in=policy.remedies)
+    for fix, deployment, priority in findings.values_list("fix", "deployment", "priority").iterator():
+        if deployment in deployments:
             priorities[priority] += 1
             matched_fixes.add(fix)
             matched_deployments.add(deployment)
@@ -192,5 +196,13 @@ def _draft(conditions: Conditions) -> Policy:
 
 
 def _rematch(policy: Policy, entry: LedgerEntry) -> None:
-    fixes = list(policy.source.fixes.values_list("pk", flat=True)) if policy.source else None
-    rematch(entry, fixes=fixes, deployments=list(policy.deployments.values_list("pk", flat=True)) or None)
+    deployments = list(policy.deployments.values_list("pk", flat=True))
+    held = Finding.objects.filter(policy=policy).values_list("fix", flat=True).distinct()
+    rematch(entry, fixes={*_fixes_within(policy), *held}, deployments=deployments or None)
+
+
+def _fixes_within(policy: Policy) -> dict[int, Fix]:
+    """Those of which it can cover a finding, on whichever deployment."""
+    fixes = Fix.objects.filter(state=Fix.State.ACTIVE).defer("reasons").in_bulk()
+    standings = Tally.objects.filter(LIVE).values_list("fix", "priority", "remedy").distinct()
+    return {pk: fixes[pk] for pk, *rest in standings if pk in fixes and covers_finding(policy, fixes[pk], *rest)}

@@ -7,7 +7,6 @@ from tracker.models.verdicts import EXPOSED
 from tracker.triage.controls import broken_reliance
 from tracker.triage.deadlines import deadlines, under_pci_clock
 from tracker.triage.facts import Facts, Host, covers_finding
-from tracker.triage.priority import rank
 from tracker.triage.state import State
 
 
@@ -95,9 +94,7 @@ def _reopened(old: State, version: str) -> State:
 
 def _ranked(old: State, exposed: list[tuple[Component, Verdict]], fix: Fix, host: Host, facts: Facts) -> State:
     verdicts = [verdict for _, verdict in exposed]
-    ranking = max(
-        (rank(fix, verdict, host.trust) for verdict in verdicts), key=lambda one: (one.priority, not one.not_in_use)
-    )
+    ranking = max((host.ranking(fix, one) for one in verdicts), key=lambda one: (one.priority, not one.not_in_use))
     factors = ranking.factors
     if old.override:
         factors += (f"A person set the priority to {Priority(old.override).label}.",)
