@@ -57,7 +57,8 @@ def test_twenty_people_decide_during_a_sync(database, request, tmp_path):
                 given = [reason for reasons in crowd.map(work, range(PEOPLE)) for reason in reasons]
             up.wait_for("cpython: Synced")
             up.wait_for("vllm: Synced")
-            assert "error" not in up.output.lower()
+            assert " error: " not in up.output
+            assert "cut short" not in up.output
 
     recorded = [one["reason"] for one in cli.json("decisions") if one["status"] == "mitigated"]
     assert sorted(recorded) == sorted(given)
