@@ -4,18 +4,24 @@
 class Refused(Exception):
     """The request cannot be done as asked. Nothing was changed."""
 
+    http_status = 400
+
     def __init__(self, message: str, *, field: str = "") -> None:
         super().__init__(message)
         self.field = field
 
 
 class NotFound(Refused):
-    pass
+    http_status = 404
 
 
 class Forbidden(Refused):
     """This person's role does not allow it."""
 
+    http_status = 403
+
 
 class Conflict(Refused):
     """Somebody else acted first."""
+
+    http_status = 409

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.http import Reply
+from tracker.alerts.channels import add_channel
 from tracker.alerts.work import send_due
 from tracker.models import Channel, Delivery
 
@@ -93,3 +94,11 @@ def test_anybody_subscribes_to_their_own_findings(client, fleet, smtp):
     assert smtp.messages[0]["To"] == "viewer@example.com"
     client.post("/channels/mine/", {"act": "unsubscribe"})
     assert not Channel.objects.active().exists()
+
+
+def test_a_secret_in_the_hosts_name_is_masked_too(fleet, client):
+    add_channel("pager", "webhook", "https://eo4s3cr3t.m.example.com", fleet.user("admin"))
+    client.force_login(fleet.user("viewer"))
+    page = client.get("/channels/").text
+    assert "https://….example.com/…" in page
+    assert "eo4s3cr3t" not in page

@@ -84,6 +84,8 @@ def test_a_viewer_holds_only_read_tokens_and_revokes_only_their_own(fleet):
         revoke_token(ApiToken.objects.get(), fleet.user("viewer"))
 
 
-def test_the_reference_page_names_every_route(fleet, client, operations):
-    client.force_login(fleet.user("viewer"))
+@pytest.mark.parametrize("signed_in", [True, False])
+def test_the_reference_page_names_every_route(fleet, client, operations, signed_in):
+    if signed_in:
+        client.force_login(fleet.user("viewer"))
     assert client.get("/api/v1/docs").text.count("<details class=") == len(operations)

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from tests.support.fleet import EXPOSED_RENDERER
-from tracker.inventory.lifecycle import retire
+from tracker.inventory.lifecycle import remove_component, retire
 from tracker.models import Deployment, Finding, Fix, Priority
 from tracker.triage.approvals import approve
 from tracker.triage.context_edits import edit_context
@@ -118,6 +118,17 @@ def test_earlier_entries_are_withheld_unless_a_decision_in_the_bundle_rests_on_t
     assert [body["kind"] for body in bundle.shown] == ["decision", "person"]
     assert bundle.column("decisions", "reason") == ["Still in force"]
     assert "Superseded before" not in bundle.text
+
+
+def test_closing_urgent_findings_by_hand_counts_as_a_downgrade(fleet, export):
+    fleet.fix()
+    remove_component(fleet.deploy("api"), "cpython", "", "Rewritten in Go", fleet.user())
+    retire([fleet.deploy("batch")], "Switched off", fleet.user())
+    retire([fleet.deploy("patched", "3.12.5")], "Never exposed", fleet.user())
+    assert export().column("downgrades", "kind", "reason", "approver", "critical_or_high") == [
+        ("removal", "Rewritten in Go", "", "1"),
+        ("removal", "Switched off", "", "1"),
+    ]
 
 
 def test_downgrades_name_who_asked_and_who_approved(fleet, export):

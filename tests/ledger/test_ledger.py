@@ -92,3 +92,10 @@ def test_the_chain_stays_whole_under_concurrent_writers():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(8)))
     assert entries.verify().sequence == 80
+
+
+def test_an_entry_cannot_be_overwritten_by_inserting_it_again(five):
+    copy = "INTO tracker_ledgerentry SELECT * FROM tracker_ledgerentry WHERE sequence = 2"
+    upsert = f"INSERT {copy} ON CONFLICT (sequence) DO UPDATE SET actor = 'nobody'"
+    with pytest.raises(DatabaseError, match="append-only"), transaction.atomic():
+        run(f"REPLACE {copy}" if connection.vendor == "sqlite" else upsert)

@@ -1,7 +1,10 @@
 import pytest
+from django.utils import timezone
 
 from tests.support.fleet import EXPOSED_RENDERER, in_days
 from tracker.errors import Conflict, Forbidden
+from tracker.inventory.history import deployments_at
+from tracker.inventory.lifecycle import edit_details
 from tracker.models import Approval, Deployment, Event, Finding, Fix, Group, Priority
 from tracker.triage.approvals import approve, reject
 from tracker.triage.audit import verify_record
@@ -87,6 +90,20 @@ def test_what_eases_nothing_urgent_needs_nobody(fleet, critical):
     assert edit_context(deployments, {"isolation_owner": "platform"}, "", analyst) is None
     assert move_to_group(deployments, Group.objects.create(name="chat"), "", analyst) is None
     assert confirm(critical, "Reproduced", analyst) is None
+
+
+def test_moving_under_another_environments_policy_takes_a_second_person(fleet, critical):
+    analyst, admin = fleet.user(), fleet.user("admin")
+    make_policy("Lab", Conditions(environment="lab"), Terms("accepted", analyst, "No users", in_days(9)), analyst)
+    approve(Approval.objects.get(), admin)
+    one, before = Deployment.objects.get(name="one"), timezone.now()
+    request = edit_details(one, {"environment": "lab", "team": "chat"}, analyst)
+    one.refresh_from_db()
+    assert (still_urgent(), one.environment, one.team) == (2, "production", "chat")
+    approve(request, admin)
+    assert (still_urgent(), Deployment.objects.get(name="one").environment) == (1, "lab")
+    assert {past.environment for past in deployments_at(before)} == {"production"}
+    assert edit_details(one, {"environment": "production"}, analyst) is None
 
 
 def test_a_request_overtaken_by_an_upgrade_is_withdrawn(fleet, critical):

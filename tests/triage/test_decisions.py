@@ -96,6 +96,27 @@ def test_a_claim_that_the_inventory_contradicts_is_unverified_until_it_agrees(fl
     )
 
 
+def test_an_unverified_claim_keeps_a_deadline_on_a_line_with_no_fix(fleet):
+    fleet.deploy()
+    fleet.fix(fixed_in=("3.13.1",))
+    fleet.decide("patched", version="3.13.1")
+    assert (fleet.finding().verification, fleet.finding().due) == ("unverified", in_days(14))
+
+
+def test_a_rollback_ends_a_carried_patch_and_an_upgrade_does_not(fleet):
+    fleet.deploy("api", "3.12.3")
+    fleet.fix()
+    fleet.decide("patched", carried_patch="patches/0001.patch")
+    fleet.deploy("api", "3.12.4")
+    assert fleet.finding().verification == "attested"
+    fleet.deploy("api", "3.12.2")
+    finding = fleet.finding()
+    assert (finding.status, finding.verdict) == ("open", "affected")
+    assert "rollback to 3.12.2" in finding.cause
+    fleet.decide("patched", carried_patch="patches/0001.patch")
+    assert fleet.finding().verification == "attested"
+
+
 def test_a_carried_patch_counts_as_fixed_and_attested_until_it_is_taken_back(fleet, exposed):
     fleet.decide("patched", carried_patch="patches/0001.patch")
     finding = fleet.finding()

@@ -74,3 +74,22 @@ def test_the_example_workspace_says_so_before_and_after_sign_in(fleet, client, s
     assert "Example workspace" in client.get("/sign-in/").text
     client.force_login(fleet.user())
     assert "Example workspace" in client.get("/").text
+
+
+def test_a_stranger_cannot_flood_a_person_with_reset_mails(fleet, client, settings, mailoutbox, time_machine):
+    settings.EMAIL_CONFIGURED = True
+    fleet.user()
+    answers = {client.post("/password/reset/", {"email": "analyst@example.com"}).url for _ in range(5)}
+    assert (len(mailoutbox), answers) == (3, {"/sign-in/"})
+    time_machine.move_to(timezone.now() + timedelta(days=3, minutes=1))
+    client.post("/password/reset/", {"email": "analyst@example.com"})
+    assert len(mailoutbox) == 4
+
+
+def test_a_reset_mail_is_no_way_round_single_sign_on(db, client, settings, mailoutbox):
+    settings.EMAIL_CONFIGURED, settings.OIDC_ISSUER = True, "https://id.example.com"
+    leaver = add_user("leaver@example.com", "admin", "system")
+    leaver.sso_subject = "https://id.example.com '7'"
+    leaver.save()
+    client.post("/password/reset/", {"email": leaver.email})
+    assert mailoutbox == []

@@ -200,3 +200,12 @@ def test_a_notes_literals_become_code_and_the_rest_stays_text():
     assert (
         with_code("<b> :meth:`!str.find` and ``<i>``") == "&lt;b&gt; <code>str.find</code> and <code>&lt;i&gt;</code>"
     )
+
+
+def test_a_title_reads_the_same_on_every_page(fleet, client):
+    deployment = fleet.deploy(untrusted_templates=True, isolation="none")
+    fix = fleet.fix(title="gh-4711: Fix a use after free (#4712)")
+    client.force_login(fleet.user())
+    for path in ("/queue/", f"/fixes/{fix}/", f"/deployments/{deployment.pk}/", "/posture/no-os-boundary/"):
+        page = client.get(path).text
+        assert ">Fix a use after free<" in page, path

@@ -6,11 +6,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from tracker.alerts.message import Fact, Item, link_to, one_line
-from tracker.alerts.phrases import deadline, moment, some_of
+from tracker.alerts.phrases import deadline, some_of
 from tracker.alerts.silence import why_quiet
 from tracker.inventory.gaps import stale_deployments
 from tracker.models import Approval, Channel, Deployment, Event, Finding, Installation, Notice, Policy, Source
-from tracker.triage.wording import counted
+from tracker.triage.wording import counted, moment
 
 
 def bulletin(notice: Notice) -> Item | None:

@@ -34,7 +34,7 @@ def add_channel(
     name: str, kind: str, target: str, by: entries.Actor, *, everything: bool = False, time_zone: str = "UTC"
 ) -> Channel:
     """It gets the default rules, or with `everything` each event at once."""
-    _require_admin(by)
+    entries.require(by, Role.ADMIN, "change channels")
     if kind not in KINDS:
         raise Refused(f"The kind must be one of: {', '.join(KINDS)}.", field="kind")
     channel = Channel(name=_checked_name(name), kind=kind)
@@ -65,7 +65,7 @@ def subscription_of(person: User) -> Channel | None:
 
 def change_target(channel: Channel, target: str, by: entries.Actor) -> None:
     """What failed or waits is sent to the new target at once."""
-    _require_admin(by)
+    entries.require(by, Role.ADMIN, "change channels")
     if channel.person_id:
         raise Refused("A subscription goes to its owner's own address.", field="target")
     _aim(channel, target)
@@ -112,11 +112,6 @@ def describe(channel: Channel) -> dict[str, Any]:
         "last_error": channel.last_error,
         "rules": rules.in_words(channel),
     }
-
-
-def _require_admin(by: entries.Actor) -> None:
-    if isinstance(by, User):
-        by.require(Role.ADMIN, "change channels")
 
 
 def _create(channel: Channel, first_rules: list[AlertRule], by: entries.Actor) -> Channel:
@@ -172,4 +167,11 @@ def _masked(url: str) -> str:
         raise refusal from None
     if parts.scheme not in ("http", "https") or not parts.hostname or " " in url or not url.isprintable():
         raise refusal
-    return f"{parts.scheme}://{parts.hostname[:253]}{port}/…"
+    return f"{parts.scheme}://{_masked_host(parts.hostname)[:253]}{port}/…"
+
+
+def _masked_host(host: str) -> str:
+    """Some services put the secret in the first part of the host's name."""
+    labels = host.split(".")
+    is_plain = len(labels) < 3 or labels[-1].isdecimal() or host == "hooks.slack.com"
+    return host if is_plain else f"….{'.'.join(labels[-2:])}"

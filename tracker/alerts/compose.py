@@ -12,10 +12,10 @@ from tracker.alerts.audience import findings_of, fix_of, is_about_findings
 from tracker.alerts.backlog import Backlog, backlog_of
 from tracker.alerts.bulletins import bulletin
 from tracker.alerts.message import Item, Message, Section, link_to, one_line
-from tracker.alerts.phrases import day, sentence, some_of
+from tracker.alerts.phrases import sentence, some_of
 from tracker.alerts.stories import Story, alike_by_fix, headline_of
 from tracker.models import Cadence, Channel, Delivery, Event, Fix, Notice, Priority
-from tracker.triage.wording import counted
+from tracker.triage.wording import counted, day
 
 Kind = Event.Kind
 FIXES_IN_FULL = 3

@@ -36,7 +36,6 @@ class Outcome(StrEnum):
 @dataclass(frozen=True)
 class Attempt:
     channel: str
-    delivery_id: int
     outcome: Outcome
     detail: str
 
@@ -103,7 +102,7 @@ def attempt(delivery: Delivery, lease: Held) -> Attempt:
         delivery.save()
         if outcome in (Outcome.SENT, Outcome.FAILED):
             _enter_in_ledger(delivery, message)
-    return Attempt(delivery.channel.name, delivery.pk, outcome, detail)
+    return Attempt(delivery.channel.name, outcome, detail)
 
 
 def _send(message: Message, delivery: Delivery) -> None:

@@ -1,18 +1,10 @@
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 
 from django.utils import timezone
 
 from tracker.alerts.message import one_line
-from tracker.triage.wording import counted
-
-
-def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
-
-
-def moment(when: datetime | None) -> str:
-    return f"{day(when)}, {when:%H:%M} UTC" if when else "never"
+from tracker.triage.wording import counted, day, few
 
 
 def deadline(when: date) -> str:
@@ -23,9 +15,7 @@ def deadline(when: date) -> str:
 
 
 def some_of(names: Sequence[str], shown: int, total: int | None = None) -> str:
-    rest = (len(names) if total is None else total) - len(names[:shown])
-    listed = ", ".join(one_line(name, 80) for name in names[:shown])
-    return f"{listed} and {rest:,} more" if rest > 0 else listed
+    return few([one_line(name, 80) for name in names[:shown]], shown, len(names) if total is None else total)
 
 
 def sentence(text: str) -> str:

@@ -1,16 +1,16 @@
 """Sources that have gone quiet, and versions that cannot be judged. Silence is never good news."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from tracker.alerts import spells
-from tracker.intake.health import LEAST_STALL, QUIET_AFTER
+from tracker.intake.health import QUIET_AFTER
 from tracker.ledger import entries
 from tracker.models import Component, Event, JudgedVersion, Source
 from tracker.outbox.events import Batch, queue_event
+from tracker.triage.clock import stall_limit
 
 _RUNNING = Q(ended_at=None, deployment__retired_at=None)
 
@@ -18,8 +18,7 @@ _RUNNING = Q(ended_at=None, deployment__retired_at=None)
 def why_quiet(source: Source, now: datetime) -> str:
     if source.paused:
         return ""
-    stall = max(LEAST_STALL, timedelta(minutes=3 * settings.SYNC_MINUTES))
-    if now - (source.last_synced_at or source.created_at) > stall:
+    if now - (source.last_synced_at or source.created_at) > stall_limit():
         return "No sync has finished for more than a day, so new fixes are not being seen. Is a worker running?"
     if source.newest_commit_at and now - source.newest_commit_at >= QUIET_AFTER:
         days = (now - source.newest_commit_at).days

@@ -13,10 +13,10 @@ from django.db.models import BooleanField, Count, ExpressionWrapper, QuerySet
 
 from tracker.alerts.audience import COVERED, NEWS_OF_A_FIX
 from tracker.alerts.message import Fact, Item, link_to, one_line
-from tracker.alerts.phrases import day, deadline, sentence, some_of
+from tracker.alerts.phrases import deadline, sentence, some_of
 from tracker.models import Event, Finding, Fix, Presence, Priority, Remedy, Status
 from tracker.triage.releases import release_order
-from tracker.triage.wording import counted
+from tracker.triage.wording import counted, day
 
 Kind = Event.Kind
 _NAMES_SHOWN = 6

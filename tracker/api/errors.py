@@ -8,11 +8,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from tracker.errors import Conflict, Forbidden, NotFound, Refused
+from tracker.errors import Refused
 from tracker.inventory.imports import ImportRefused
 
 logger = logging.getLogger(__name__)
-_STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409}
 _CODES = {401: "unauthenticated", 403: "forbidden", 404: "not_found", 409: "conflict", 413: "too_large", 500: "failed"}
 
 
@@ -37,7 +36,7 @@ def _answer(request: HttpRequest, failure: Any) -> HttpResponse:
         problems = [{"message": one.cause, "row": one.row, "sheet": one.sheet} for one in failure.problems]
         return error(400, str(failure), failure.field, problems)
     if isinstance(failure, Refused):
-        return error(_STATUSES.get(type(failure), 400), str(failure), failure.field)
+        return error(failure.http_status, str(failure), failure.field)
     if isinstance(failure, ValidationError):
         problems = [{"message": one["msg"], "field": _field(one["loc"])} for one in failure.errors]
         return error(

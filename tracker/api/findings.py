@@ -5,11 +5,11 @@ from ninja import Query, Router
 from tracker.api.access import Request, Scope, Token, reading, writing
 from tracker.api.paging import Json, Page, Paging, page
 from tracker.api.schemas import Answer, FindingOut, OnFindings, Outcome, PriorityName, Reasoned, Seen
+from tracker.inventory.gate import check_deployments, describe_check
 from tracker.models import Deployment, Finding, Role, Status
 from tracker.triage.decisions import reopen
-from tracker.triage.descriptions import describe_check, describe_findings, describe_history
+from tracker.triage.descriptions import describe_findings, describe_history
 from tracker.triage.filters import filter_findings
-from tracker.triage.gate import check_deployments
 from tracker.triage.handling import assign, override_priority
 from tracker.triage.lookup import find_by_id, find_deployments, find_findings, find_priority
 from tracker.triage.people import find_user

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from tracker.models import Approval, Decision
 from tracker.triage.people import find_user
 from tracker.triage.terms import Terms
+from tracker.triage.wording import is_text
 
 PriorityName = Literal["critical", "high", "medium", "low"]
 
@@ -21,17 +22,17 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def holds_only_text(cls, value: Any) -> Any:
-        if not _is_text(value):
+        if not _all_text(value):
             raise ValueError("holds a NUL or a lone surrogate")
         return value
 
 
-def _is_text(value: Any) -> bool:
+def _all_text(value: Any) -> bool:
     if isinstance(value, str):
-        return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in value)
+        return is_text(value)
     if isinstance(value, dict):
-        return all(_is_text(part) for pair in value.items() for part in pair)
-    return not isinstance(value, list) or all(map(_is_text, value))
+        return all(_all_text(part) for pair in value.items() for part in pair)
+    return not isinstance(value, list) or all(map(_all_text, value))
 
 
 class Answer(BaseModel):

@@ -5,18 +5,16 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import groupby
 
-from django.conf import settings
 from django.db.models import Count, Q
 
 from tracker.evidence.past import Past
-from tracker.intake.health import LEAST_STALL, QUIET_AFTER
+from tracker.intake.health import QUIET_AFTER
 from tracker.models import Component, LedgerEntry, Source, SyncRun
+from tracker.triage.clock import stall_limit
 from tracker.triage.wording import counted
-
-STALLED_AFTER = max(LEAST_STALL, timedelta(minutes=3 * settings.SYNC_MINUTES))
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def _outages(source: Source, past: Past, before: SyncRun | None, runs: list[Sync
             yield Gap(source.name, "failed", since, until, text)
         elif not synced and until is None:
             yield Gap(source.name, "never synced", since, None, "No sync had succeeded, so no fix could be found.")
-        elif (until or past.period.end) - since > STALLED_AFTER:
+        elif (until or past.period.end) - since > stall_limit():
             kind, text = ("stalled", "No sync ran.") if synced else ("not yet watched", "The first sync came later.")
             yield Gap(source.name, kind, since, until, text)
         since, synced, errors = until or since, True, []

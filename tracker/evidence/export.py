@@ -43,7 +43,7 @@ from tracker.evidence.traces import chosen_cases, traces_as_pdf
 from tracker.evidence.vex import VexWriter
 from tracker.ledger import entries
 from tracker.ledger.chain import BrokenChain
-from tracker.models import LedgerEntry, Role, User
+from tracker.models import LedgerEntry, Role
 from tracker.triage.audit import verify_record
 from tracker.triage.clock import catch_up
 
@@ -64,8 +64,7 @@ def export_bundle(
     destination: Path, by: entries.Actor, period: Period, scope: Scope = EVERYTHING, *, traces: Sequence[str] = ()
 ) -> Exported:
     """The destination gets the whole bundle, or stays as it was."""
-    if isinstance(by, User):
-        by.require(Role.VIEWER, "export evidence")
+    entries.require(by, Role.VIEWER, "export evidence")
     _check_destination(destination)
     try:
         verify_record()

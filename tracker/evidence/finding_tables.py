@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from tracker.evidence.past import Past
 from tracker.evidence.population import Case, Step
 from tracker.evidence.tables import Columns, Folder, Table, fields
-from tracker.models import Approval, Decision, Priority, Status
-
-PRIORITY_NAMES = dict(Priority.choices)
+from tracker.models import Approval, Decision, Status
+from tracker.models.findings import PRIORITY_NAMES
 
 
 class _Decided(NamedTuple):

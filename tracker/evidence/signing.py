@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from tracker.errors import Refused
 from tracker.evidence.keys import PublicKey
 from tracker.ledger import entries
-from tracker.models import Installation, Role, User
+from tracker.models import Installation, Role
 from tracker.models.secrets import Undecryptable, seal, unseal
 from tracker.triage.wording import checked_text
 
@@ -28,8 +28,7 @@ def existing_public_key() -> PublicKey | None:
 
 def replace_key(reason: str, by: entries.Actor) -> PublicKey:
     """For a key that was exposed or lost. Earlier bundles still verify under the earlier key."""
-    if isinstance(by, User):
-        by.require(Role.ADMIN, "replace the signing key")
+    entries.require(by, Role.ADMIN, "replace the signing key")
     reason = checked_text(reason, "reason", missing="Say why the key is replaced.")
     with entries.writing():
         return PublicKey(_make_key(by, "Replaced the key that signs evidence", reason).public_key())

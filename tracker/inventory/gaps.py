@@ -14,7 +14,7 @@ from tracker.inventory.names import Runtimes, built_in_profiles, line_of
 from tracker.models import Artifact, Component, Deployment, JudgedVersion
 from tracker.models.context import TrustContext
 from tracker.models.inventory import UNKNOWN_VERSION
-from tracker.triage.wording import counted
+from tracker.triage.wording import counted, few
 
 LABELS = {
     "pending": "Not judged yet",
@@ -121,8 +121,7 @@ def _version_gaps(running: list[Running], now: datetime) -> Iterator[Gap]:
         elif one.judged.coverage_gap:
             yield Gap("coverage", f"{named}: {one.judged.coverage_gap}", one.runtime)
     if unwatched:
-        names = ", ".join(unwatched[:8]) + (f" and {len(unwatched) - 8:,} more" if len(unwatched) > 8 else "")
-        yield Gap("unwatched", f"No source watches {names}.", unwatched[0])
+        yield Gap("unwatched", f"No source watches {few(unwatched, 8)}.", unwatched[0])
 
 
 def still_open(reported: Mapping[str, list[dict[str, str]]], interpreter_versions: Iterable[str]) -> list[Gap]:

@@ -70,6 +70,9 @@ def _undo_context_edit(
     for pk, values in data["before"].items():
         if "group" in data:
             _restore_context(groups.get(int(pk)), values)
+        elif "environment" in data:
+            if int(pk) in deployments:
+                deployments[int(pk)].environment = values["environment"]
         elif "move_to" not in data:
             _restore_context(deployments.get(int(pk)), values)
         elif int(pk) in deployments:

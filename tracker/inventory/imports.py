@@ -7,13 +7,12 @@ from typing import Any
 
 from tracker.errors import Conflict, Refused
 from tracker.inventory.changes import Changes
-from tracker.inventory.lifecycle import require_analyst
 from tracker.inventory.preview import ImportOptions, preview
 from tracker.inventory.readers import Component, DeploymentRecord, Inventory, InventoryError, read_inventory
 from tracker.inventory.readers.limits import MAX_ENVIRONMENT_LENGTH, MAX_NAME_LENGTH
 from tracker.inventory.saving import save
 from tracker.ledger import entries
-from tracker.models import Deployment
+from tracker.models import Deployment, Role
 from tracker.outbox.events import Batch
 from tracker.triage.wording import checked_text
 from tracker.upstreams.text import storable
@@ -41,7 +40,7 @@ def import_inventory(
 
     Versions that are new to their source are left pending, for `intake` to judge.
     """
-    require_analyst(by, "import inventory")
+    entries.require(by, Role.ANALYST, "import inventory")
     options = _checked(options or ImportOptions())
     filename = storable(filename)[:300]
     try:
@@ -69,7 +68,7 @@ def enter_deployment(
     batch: Batch | None = None,
 ) -> Deployment:
     """As if a table of one deployment were imported. `versions` is by runtime."""
-    require_analyst(by, "enter a deployment")
+    entries.require(by, Role.ANALYST, "enter a deployment")
     record = DeploymentRecord(
         name=_one_line(name, "name", missing="Name the deployment."),
         environment=_one_line(environment, "environment", MAX_ENVIRONMENT_LENGTH),

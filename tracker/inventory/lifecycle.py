@@ -10,29 +10,25 @@ from tracker.errors import NotFound, Refused
 from tracker.inventory.names import Runtimes
 from tracker.inventory.watching import judged_ids
 from tracker.ledger import entries
-from tracker.models import Artifact, Component, Deployment, Group, Import, Role, User
+from tracker.models import Approval, Artifact, Component, Deployment, Group, Import, Role, User
 from tracker.outbox.events import Batch
+from tracker.triage.context_edits import move_to_environment, named
 from tracker.triage.matching import rematch
 from tracker.triage.store import chunks
-from tracker.triage.wording import checked_text, one_or_counted
+from tracker.triage.wording import checked_text
 
 _DETAIL_LENGTHS = {"owner": 200, "team": 200, "environment": 100}
 
 
-def require_analyst(by: entries.Actor, act: str) -> None:
-    if isinstance(by, User):
-        by.require(Role.ANALYST, act)
-
-
 def retire(deployments: Iterable[Deployment], reason: str, by: entries.Actor) -> None:
     """Their findings close, and keep their decisions."""
-    require_analyst(by, "retire a deployment")
+    entries.require(by, Role.ANALYST, "retire a deployment")
     reason = checked_text(reason, "reason", missing="Say why it is retired.")
     with entries.writing():
         chosen = [one for one in _reloaded(deployments) if not one.retired_at]
         if not chosen:
             raise Refused("It is already retired.")
-        record = _act(by, f"Retired {_named(chosen)}")
+        record = _act(by, f"Retired {named(chosen)}")
         _log(record, by, chosen, {"reason": reason, "replaced": end_service(chosen, record.at, record)})
 
 
@@ -47,13 +43,13 @@ def end_service(deployments: Sequence[Deployment], now: datetime, record: Import
 
 def bring_back(deployments: Iterable[Deployment], reason: str, by: entries.Actor, batch: Batch | None = None) -> None:
     """They run again what they ran when they were retired."""
-    require_analyst(by, "bring a deployment back")
+    entries.require(by, Role.ANALYST, "bring a deployment back")
     reason = checked_text(reason, "reason")
     with entries.writing():
         chosen = [one for one in _reloaded(deployments) if one.retired_at]
         if not chosen:
             raise Refused("It is in service.")
-        record = _act(by, f"Brought back {_named(chosen)}")
+        record = _act(by, f"Brought back {named(chosen)}")
         replaced = {deployment.pk: {"retired_at": deployment.retired_at} for deployment in chosen}
         runtimes = Runtimes()
         for deployment in chosen:
@@ -80,7 +76,7 @@ def _restore(deployment: Deployment, record: Import, runtimes: Runtimes) -> None
 
 def remove_component(deployment: Deployment, runtime: str, version: str, reason: str, by: entries.Actor) -> None:
     """For what is gone though no file can say so. A blank version stands for all."""
-    require_analyst(by, "remove a component")
+    entries.require(by, Role.ANALYST, "remove a component")
     reason = checked_text(reason, "reason", missing="Say why it is removed.")
     with entries.writing():
         names = {checked_text(runtime, "runtime"), Runtimes().of(runtime).name}
@@ -94,26 +90,24 @@ def remove_component(deployment: Deployment, runtime: str, version: str, reason:
         _log(record, by, [deployment], {"reason": reason, "ended": ended})
 
 
-def edit_details(deployment: Deployment, values: Mapping[str, str], by: entries.Actor) -> None:
-    """Sets any of owner, team and environment."""
-    require_analyst(by, "edit a deployment")
+def edit_details(deployment: Deployment, values: Mapping[str, str], by: User) -> Approval | None:
+    """Sets any of owner, team and environment. Returns the request where the environment needs a second person."""
+    by.require(Role.ANALYST, "edit a deployment")
     cleaned = {name: checked_text(value, name, limit=_DETAIL_LENGTHS[name]).strip() for name, value in values.items()}
     with entries.writing():
         deployment.refresh_from_db()
         changed = {name: value for name, value in cleaned.items() if value != getattr(deployment, name)}
-        if not changed:
-            return
-        namesakes = Deployment.objects.filter(name=deployment.name).exclude(pk=deployment.pk)
-        if "environment" in changed and namesakes.filter(environment__iexact=changed["environment"]).exists():
-            raise Refused(f"That environment has another deployment called {deployment}.", field="environment")
-        replaced = {deployment.pk: {name: getattr(deployment, name) for name in changed}}
-        Deployment.objects.filter(pk=deployment.pk).update(**changed)
-        record = _act(by, f"Changed the {' and '.join(changed)} of {deployment}")
-        _log(record, by, [deployment], {"set": changed, "replaced": replaced})
+        environment = changed.pop("environment", None)
+        if changed:
+            replaced = {deployment.pk: {name: getattr(deployment, name) for name in changed}}
+            Deployment.objects.filter(pk=deployment.pk).update(**changed)
+            record = _act(by, f"Changed the {' and '.join(changed)} of {deployment}")
+            _log(record, by, [deployment], {"set": changed, "replaced": replaced})
+        return None if environment is None else move_to_environment(deployment, environment, by)
 
 
 def add_group(name: str, by: entries.Actor) -> Group:
-    require_analyst(by, "add a group")
+    entries.require(by, Role.ANALYST, "add a group")
     name = " ".join(checked_text(name, "name", missing="Name the group.", limit=200).split())
     with entries.writing():
         if any(other.casefold() == name.casefold() for other in Group.objects.values_list("name", flat=True)):
@@ -128,10 +122,6 @@ def _reloaded(deployments: Iterable[Deployment]) -> list[Deployment]:
     if not chosen:
         raise Refused("Choose at least one deployment.", field="deployments")
     return chosen
-
-
-def _named(deployments: Sequence[Deployment]) -> str:
-    return one_or_counted([deployment.name for deployment in deployments], "deployment")
 
 
 def _act(by: entries.Actor, summary: str) -> Import:

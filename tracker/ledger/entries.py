@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from tracker.ledger.chain import GENESIS, BrokenChain, Link, canonical, digest_of, extend, verify_links
-from tracker.models import LedgerEntry, LedgerHead, User
+from tracker.models import LedgerEntry, LedgerHead, Role, User
 
 Actor = User | str
 SYSTEM = "system"
@@ -21,6 +21,12 @@ _WRITE_LOCK = 0x7166_6C65_6467
 
 def actor_name(actor: Actor) -> str:
     return actor if isinstance(actor, str) else actor.email
+
+
+def require(actor: Actor, role: Role, act: str) -> None:
+    """Only people have roles: the system and the command line hold the database."""
+    if isinstance(actor, User):
+        actor.require(role, act)
 
 
 @contextmanager

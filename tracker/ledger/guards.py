@@ -29,3 +29,10 @@ def install_guards(using: str = DEFAULT_DB_ALIAS, **_signal: Any) -> None:
                     f"CREATE TRIGGER IF NOT EXISTS {table}_no_{act} BEFORE {act} ON {table} "
                     f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
                 )
+            key = connection.introspection.get_primary_key_column(cursor, table)
+            # REPLACE deletes the old row without firing its trigger.
+            cursor.execute(
+                f"CREATE TRIGGER IF NOT EXISTS {table}_no_replace BEFORE INSERT ON {table} "
+                f"WHEN EXISTS (SELECT 1 FROM {table} WHERE {key} = NEW.{key}) "
+                f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
+            )

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from tracker.ledger import entries
 from tracker.management.base import iso_date
 from tracker.models import Approval, Decision, User
 from tracker.triage.people import find_user
@@ -53,6 +54,10 @@ def terms_from(options: Mapping[str, Any]) -> Terms:
 
 def actor_from(options: Mapping[str, Any]) -> User:
     return find_user(options["by"] or options["owner"], "by")
+
+
+def optional_actor_from(options: Mapping[str, Any]) -> entries.Actor:
+    return find_user(options["by"], "by") if options["by"] else entries.COMMAND_LINE
 
 
 def outcome(approval: Approval | None, done: str) -> str:

@@ -15,6 +15,9 @@ class Priority(models.IntegerChoices):
     LOW = 1, "low"
 
 
+PRIORITY_NAMES = dict(Priority.choices)
+
+
 class Status(models.TextChoices):
     OPEN = "open", "open"
     PLANNED = "planned", "planned"

@@ -1,11 +1,19 @@
 """What the mere passing of time changes."""
 
+from datetime import timedelta
+
+from django.conf import settings
 from django.utils import timezone
 
 from tracker.ledger import entries
 from tracker.models import Finding
 from tracker.outbox.events import Batch
 from tracker.triage.matching import rematch
+
+
+def stall_limit() -> timedelta:
+    """A source that has not been synced for this long is stalled."""
+    return max(timedelta(days=1), timedelta(minutes=3 * settings.SYNC_MINUTES))
 
 
 def todays_batch() -> Batch:

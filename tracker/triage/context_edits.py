@@ -23,13 +23,20 @@ def edit_context(
     if isinstance(target, Group):
         return _edit(request | {"group": target.pk}, f"Changed the trust context of the group {target}", reason, by)
     request["deployments"] = [deployment.pk for deployment in target]
-    return _edit(request, f"Changed the trust context of {_named(target)}", reason, by)
+    return _edit(request, f"Changed the trust context of {named(target)}", reason, by)
 
 
 def move_to_group(deployments: Sequence[Deployment], group: Group | None, reason: str, by: User) -> Approval | None:
     request = {"deployments": [deployment.pk for deployment in deployments], "move_to": group.pk if group else None}
     place = f"the group {group}" if group else "no group"
-    return _edit(request, f"Moved {_named(deployments)} to {place}", reason, by)
+    return _edit(request, f"Moved {named(deployments)} to {place}", reason, by)
+
+
+def move_to_environment(deployment: Deployment, environment: str, by: User) -> Approval | None:
+    """A policy for the other environment may cover its findings."""
+    request = {"deployments": [deployment.pk], "environment": environment}
+    place = f"the environment {environment}" if environment else "no environment"
+    return _edit(request, f"Moved {deployment.label} to {place}", "", by)
 
 
 def apply_context(request: Mapping[str, Any], summary: str, reason: str, by: User) -> Outcome:
@@ -45,6 +52,10 @@ def apply_context(request: Mapping[str, Any], summary: str, reason: str, by: Use
         if isinstance(holder, Deployment) and "move_to" in request:
             before[holder.pk] = {"group": holder.group_id}
             holder.group_id = request["move_to"]
+        elif isinstance(holder, Deployment) and "environment" in request:
+            _check_vacant(holder, request["environment"])
+            before[holder.pk] = {"environment": holder.environment}
+            holder.environment = request["environment"]
         else:
             before[holder.pk] = {key: holder.context.get(key) for key in request["values"]}
             merged = holder.context | request["values"]
@@ -54,7 +65,13 @@ def apply_context(request: Mapping[str, Any], summary: str, reason: str, by: Use
     return rematch(entries.append("context", by, summary, data, deployments=deployment_ids), deployments=deployment_ids)
 
 
-def _named(deployments: Sequence[Deployment]) -> str:
+def _check_vacant(deployment: Deployment, environment: str) -> None:
+    namesakes = Deployment.objects.filter(name=deployment.name).exclude(pk=deployment.pk)
+    if namesakes.filter(environment__iexact=environment).exists():
+        raise Refused(f"That environment has another deployment called {deployment}.", field="environment")
+
+
+def named(deployments: Sequence[Deployment]) -> str:
     if not deployments:
         raise Refused("Choose at least one deployment.", field="deployments")
     return one_or_counted([deployment.name for deployment in deployments], "deployment")

@@ -4,9 +4,8 @@ import calendar
 from datetime import date, timedelta
 
 from tracker.models import Installation, Priority, Remedy
+from tracker.models.findings import PRIORITY_NAMES
 from tracker.triage.state import State
-
-_PRIORITY_NAMES = dict(Priority.choices)
 
 
 def under_pci_clock(state: State, pci_scope: bool | None) -> bool:
@@ -19,7 +18,7 @@ def deadlines(
     """Decide-by and fix-by. `released_on` is when the deployed line got the fix; `known_on` when it was flagged."""
     if state.not_in_use and state.override is None:
         return None, None
-    name = _PRIORITY_NAMES[state.priority]
+    name = PRIORITY_NAMES[state.priority]
     if state.baseline:
         decide_by = state.baseline_target
     else:

@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from tracker.models import Approval, Decision, Finding, Plan, Policy, Priority
+from tracker.models import Approval, Decision, Finding, Plan, Policy
+from tracker.models.findings import PRIORITY_NAMES
 from tracker.triage.actions import Action
-from tracker.triage.gate import Checked
 from tracker.triage.planner import Upgrade
 from tracker.triage.policies import describe
 
@@ -35,7 +35,6 @@ _FINDING_COLUMNS = {
         )
     },
 }
-_PRIORITY_NAMES = dict(Priority.choices)
 
 
 def describe_findings(findings: QuerySet[Finding]) -> Iterator[Description]:
@@ -44,7 +43,7 @@ def describe_findings(findings: QuerySet[Finding]) -> Iterator[Description]:
         item = dict(zip(_FINDING_COLUMNS, row, strict=True))
         kind, version = item["remedy"], item.pop("remedy_version")
         yield item | {
-            "priority": _PRIORITY_NAMES[item["priority"]],
+            "priority": PRIORITY_NAMES[item["priority"]],
             "factors": item["factors"].splitlines(),
             "remedy": {"kind": kind, "version": version or None} if kind else None,
             "overdue": item["due"] is not None and item["due"] < today,
@@ -55,7 +54,7 @@ def describe_history(finding: Finding) -> list[Description]:
     return [
         {
             **_fields(change, "at", "status", "version", "verdict", "verification", "owner", "due", "cause"),
-            "priority": _PRIORITY_NAMES[change.priority],
+            "priority": PRIORITY_NAMES[change.priority],
             "decision": change.decision_id,
             "ledger_entry": change.entry_id,
             "actor": change.entry.actor,
@@ -63,10 +62,6 @@ def describe_history(finding: Finding) -> list[Description]:
         }
         for change in finding.changes.select_related("entry").defer("entry__body").order_by("pk")
     ]
-
-
-def describe_check(result: Checked) -> Description:
-    return _fields(result, "deployment", "environment", "passed", "undecided", "failures", "warnings")
 
 
 def describe_decisions(decisions: QuerySet[Decision]) -> Iterator[Description]:
@@ -142,7 +137,7 @@ def describe_action(action: Action) -> Description:
         "runtime": action.source.name if action.source else None,
         "target": action.target.text if action.target else None,
         "fixes": len(action.fixes),
-        "priority": _PRIORITY_NAMES[action.top_priority],
+        "priority": PRIORITY_NAMES[action.top_priority],
     }
 
 
@@ -153,7 +148,7 @@ def describe_upgrade(upgrade: Upgrade) -> Description:
         "version": upgrade.target.text,
         "support": upgrade.target.support,
         **_fields(upgrade, "closes", "closes_decided", "leaves"),
-        **{_PRIORITY_NAMES[priority]: count for priority, count in upgrade.closes_by_priority.items()},
+        **{PRIORITY_NAMES[priority]: count for priority, count in upgrade.closes_by_priority.items()},
         "newly_exposes": [fix.public_id for fix in upgrade.newly_exposes],
     }
 

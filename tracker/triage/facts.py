@@ -9,12 +9,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from packaging.version import Version
 
 from tracker.models import Component, Decision, Deployment, Fix, Installation, Plan, Policy, User, Verdict
 from tracker.models.context import TrustContext
 from tracker.models.verdicts import EXPOSED
 from tracker.triage.priority import Ranking, rank
-from tracker.triage.releases import is_at_least
+from tracker.triage.releases import is_at_least, release_order
 
 _SAFE_PARAMETER_COUNT = 5000
 _CONTEXTS_REMEMBERED = 500
@@ -43,6 +44,12 @@ class Host:
     def last_replaced(self, source_id: int, since: datetime) -> Component | None:
         ended = [one for one in self.components[source_id] if one.ended_at and one.ended_at >= since]
         return max(ended, key=lambda one: one.ended_at or since, default=None)
+
+    def rolled_back_to(self, source_id: int, since: datetime) -> Component | None:
+        """A version that has started since, and is earlier than one that has ended since."""
+        ended = [_order(one) for one in self.components[source_id] if one.ended_at and one.ended_at > since]
+        started = (one for one in self.running[source_id] if one.started_at > since)
+        return next((one for one in started if any(_order(one) < other for other in ended)), None)
 
 
 class Facts:
@@ -142,3 +149,7 @@ def _carried_out(plan: Plan, host: Host) -> bool:
         one.judged and one.started_at >= plan.created_at and is_at_least(one.judged.release, plan.target.release)
         for one in host.components[plan.target.source_id]
     )
+
+
+def _order(component: Component) -> Version:
+    return release_order((component.judged and component.judged.release) or component.version)

@@ -1,16 +1,22 @@
 """Adding people and changing what they may do."""
 
+from datetime import timedelta
+
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from tracker.errors import NotFound, Refused
 from tracker.ledger import entries
-from tracker.models import Role, User
+from tracker.models import LedgerEntry, Role, User
 from tracker.triage.wording import checked_text
+
+MAX_MAILED_LINKS = 3
 
 
 def find_user(email: str, field: str = "email") -> User:
@@ -64,6 +70,25 @@ def issue_password_path(user: User, by: User) -> str:
     return password_path(user)
 
 
+def grant_password_mail(email: str) -> User | None:
+    """Who is to be mailed a password link, if anybody. It is also how a newcomer gets a first password.
+
+    Only links that still work count against the limit, so a stranger who uses it up locks nobody out.
+    """
+    user = User.objects.filter(email=email.strip().lower(), is_active=True).first()
+    # A password would let them in after the identity provider has shut them out.
+    if user is None or (settings.OIDC_ISSUER and user.sso_subject and not user.has_usable_password()):
+        return None
+    summary = f"Mailed a password link to {user.email}"
+    with entries.writing():
+        expired = timezone.now() - timedelta(seconds=settings.PASSWORD_RESET_TIMEOUT)
+        recent = LedgerEntry.objects.filter(kind="person", at__gt=max(expired, user.last_login or expired))
+        if recent.filter(summary=summary).count() >= MAX_MAILED_LINKS:
+            return None
+        entries.append("person", entries.SYSTEM, summary, {"email": user.email})
+    return user
+
+
 def change_user(user: User, by: entries.Actor, *, role: str | None = None, active: bool | None = None) -> None:
     with entries.writing():
         user.refresh_from_db()
@@ -82,7 +107,6 @@ def change_user(user: User, by: entries.Actor, *, role: str | None = None, activ
 
 
 def _check(role: str, by: entries.Actor) -> None:
-    if isinstance(by, User):
-        by.require(Role.ADMIN, "manage people")
+    entries.require(by, Role.ADMIN, "manage people")
     if role not in Role.values:
         raise Refused(f"The role must be one of: {', '.join(Role.values)}.", field="role")

@@ -5,7 +5,7 @@ from typing import Any
 
 from tracker.errors import Refused
 from tracker.ledger import entries
-from tracker.models import Installation, Priority, Role, User
+from tracker.models import Installation, Priority, Role
 from tracker.triage.matching import rematch
 from tracker.triage.wording import checked_text
 
@@ -14,8 +14,7 @@ _MAX_DAYS = 3650
 
 def change_rules(values: Mapping[str, Any], by: entries.Actor) -> None:
     """The ledger entry holds all rules before and after, from which evidence learns those then in force."""
-    if isinstance(by, User):
-        by.require(Role.ADMIN, "change settings")
+    entries.require(by, Role.ADMIN, "change settings")
     with entries.writing():
         installation = Installation.current()
         before = installation.rules()

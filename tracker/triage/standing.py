@@ -156,6 +156,8 @@ def _own_decision(state: State, fix: Fix, host: Host, facts: Facts) -> tuple[Dec
     decision = facts.decisions[state.decision_id]
     if decision.until and decision.until < facts.today:
         return None, f"The decision ({decision.get_status_display()}) expired on {decision.until}."
+    if decision.carried_patch and (earlier := host.rolled_back_to(fix.source_id, since=decision.recorded_at)):
+        return None, f"The carried patch was attested before the rollback to {earlier.version}."
     relied = facts.reliance(decision, host.deployment.pk)
     if relied and (change := broken_reliance(relied, fix, host.trust)):
         return None, f"The decision ({decision.get_status_display()}) no longer holds: {change}."
@@ -167,7 +169,8 @@ def _decided(state: State, decision: Decision, host: Host) -> State:
     if decision.status == Status.PATCHED:
         if decision.carried_patch:
             return state._replace(verification=Verification.ATTESTED, verdict=Presence.FIXED)
-        return state._replace(verification=Verification.UNVERIFIED, due=state.fix_by)
+        # On a line with no fix there is no fix-by, and a mere claim must not stop the only clock.
+        return state._replace(verification=Verification.UNVERIFIED, due=state.fix_by or state.decide_by)
     if decision.status != Status.NOT_AFFECTED and under_pci_clock(state, host.trust.pci_scope):
         return state._replace(due=state.fix_by)
     return state

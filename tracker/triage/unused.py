@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tracker.models import Fix, Verdict
 from tracker.models.context import TrustContext
+from tracker.triage.wording import few
 
 # A declared platform rules out the others on its own axis only: "linux" says nothing about ROCm.
 _PLATFORM_AXES: tuple[dict[str, str], ...] = (
@@ -65,8 +66,7 @@ def _unused_parser(verdict: Verdict, trust: TrustContext) -> str:
         if enabled is None or set(enabled) & set(names) or not set(enabled) <= registered:
             return ""
     names = sorted({name for names in reached.values() for name in names})
-    listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
-    return f"The fix changes only parsers that this deployment does not enable ({listed})."
+    return f"The fix changes only parsers that this deployment does not enable ({few(names, 4)})."
 
 
 def _unused_surface(fix: Fix, trust: TrustContext) -> str:

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from tracker.models import Commit, Decision, Fix, FixCommit, LedgerEntry, LineStatus, Plan, Policy, Tally, Verdict
 from tracker.models.verdicts import EXPOSED
+from tracker.triage import wording
 from tracker.triage.releases import release_order
 
 LATEST_ACTS = 20
@@ -87,7 +88,7 @@ def timeline(
             Moment(fix.advisory_published_at, "Advisory published", ", ".join(fix.advisories), tone="danger")
         )
     for plan in plans:
-        text = f"Planned: upgrade to {plan.target} by {plan.date.day} {plan.date:%b %Y}"
+        text = f"Planned: upgrade to {plan.target} by {wording.day(plan.date)}"
         at = max(plan.created_at, fix.detected_at)
         moments.append(Moment(at, text, plan.owner.email, reverse("plan", args=[plan.pk]), "info"))
     for policy in policies:

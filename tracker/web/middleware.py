@@ -7,7 +7,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
-from tracker.errors import Conflict, Forbidden, NotFound, Refused
+from tracker.errors import Refused
 from tracker.triage.clock import catch_up
 from tracker.web.access import View, access_of
 from tracker.web.views.errors import error_page
@@ -16,7 +16,6 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409}
 
 
 class ContentSecurityPolicy(MiddlewareMixin):
@@ -44,7 +43,7 @@ class AccessRule(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Refused):
-            return error_page(request, STATUSES.get(type(exception), 400), str(exception))
+            return error_page(request, exception.http_status, str(exception))
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:

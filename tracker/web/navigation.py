@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, resolve, reverse
+from django.urls import resolve, reverse
 
 from tracker.models import Approval, User
 from tracker.web.access import access_of
@@ -52,10 +52,7 @@ def _sections(user: User, path: str) -> list[tuple[str, list[Link]]]:
 
 
 def _link(name: str, label: str, user: User, path: str) -> Link | None:
-    try:
-        url = reverse(name)
-    except NoReverseMatch:
-        return None
+    url = reverse(name)
     access = access_of(resolve(url).func)
     if access is None or (access.read and not user.has_role(access.read)):
         return None

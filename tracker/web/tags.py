@@ -1,6 +1,5 @@
 """Template tags and filters, available in every template without loading."""
 
-from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any
 from urllib.parse import parse_qsl
@@ -13,12 +12,14 @@ from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
 
 from tracker.models import Finding, Priority, User
+from tracker.triage import wording
 from tracker.triage.wording import counted
 from tracker.web.queue_rows import remedy_words
 from tracker.web.upstream_text import headline, with_code
 
 register = template.Library()
 register.filter("intcomma", intcomma)
+register.filter("few", wording.few)
 register.filter("headline", headline)
 register.filter("with_code", with_code)
 
@@ -66,12 +67,12 @@ def count(number: int | None, noun: str) -> str:
 
 @register.filter
 def day(value: date | None) -> str:
-    return format_html('<time datetime="{}">{}</time>', value.isoformat(), _day(value)) if value else ""
+    return format_html('<time datetime="{}">{}</time>', value.isoformat(), wording.day(value)) if value else ""
 
 
 @register.filter
 def moment(value: datetime | None) -> str:
-    return format_html('<time datetime="{}">{}</time>', value.isoformat(), _moment(value)) if value else ""
+    return format_html('<time datetime="{}">{}</time>', value.isoformat(), wording.moment(value)) if value else ""
 
 
 @register.filter
@@ -81,7 +82,7 @@ def ago(value: datetime | None) -> str:
     seconds = (timezone.now() - value).total_seconds()
     text = f"{timesince(value, depth=1)} ago" if seconds > 0 else f"in {timeuntil(value, depth=1)}"
     text = "just now" if abs(seconds) < 60 else text
-    return format_html('<time datetime="{}" title="{}">{}</time>', value.isoformat(), _moment(value), text)
+    return format_html('<time datetime="{}" title="{}">{}</time>', value.isoformat(), wording.moment(value), text)
 
 
 @register.filter
@@ -94,7 +95,7 @@ def due(value: date | None) -> str:
     else:
         tone, text = "text-warning" if days <= 3 else "", f"in {counted(days, 'day')}" if days else "today"
     return format_html(
-        '<time class="{}" datetime="{}" title="{}">{}</time>', tone, value.isoformat(), _day(value), text
+        '<time class="{}" datetime="{}" title="{}">{}</time>', tone, value.isoformat(), wording.day(value), text
     )
 
 
@@ -109,11 +110,6 @@ def linked(text: str, url: str) -> str:
     if url and url.startswith(("https://", "http://")) and len(url.split()) == 1:
         return format_html('<a href="{}" rel="noreferrer">{}</a>', url, text)
     return text
-
-
-@register.filter
-def few(names: Sequence[str], limit: int) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
 @register.filter
@@ -134,11 +130,3 @@ def parameters(query: str) -> list[tuple[str, str]]:
 @register.filter
 def may(user: Any, role: str) -> bool:
     return isinstance(user, User) and user.has_role(role)
-
-
-def _day(value: date) -> str:
-    return f"{value.day} {value:%b %Y}"
-
-
-def _moment(value: datetime) -> str:
-    return f"{_day(value)}, {value:%H:%M} UTC"

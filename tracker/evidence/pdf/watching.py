@@ -5,7 +5,7 @@ from datetime import datetime
 
 from tracker.detection.accuracy import measured
 from tracker.detection.classifier import CLASSIFIER_VERSION
-from tracker.evidence.coverage import STALLED_AFTER, Coverage, Gap
+from tracker.evidence.coverage import Coverage, Gap
 from tracker.evidence.pdf.charts import coverage_legend, coverage_strip
 from tracker.evidence.pdf.layout import (
     DANGER,
@@ -24,6 +24,7 @@ from tracker.evidence.pdf.text import Markup, coloured, lines, markup, strong
 from tracker.evidence.review import Review
 from tracker.inventory.gaps import LABELS
 from tracker.models import Installation, LedgerEntry
+from tracker.triage.clock import stall_limit
 from tracker.triage.priority import RANKING_POLICY
 from tracker.triage.wording import counted
 from tracker.upstreams.mirrors import without_credentials
@@ -116,7 +117,7 @@ def sources(review: Review) -> Story:
     return [
         paragraph(
             "A sync reads all that is new since the last one, so an outage delays detection and loses no commit. "
-            f"A failed sync is a gap, and so are {STALLED_AFTER.total_seconds() / 3600:.0f} hours without any."
+            f"A failed sync is a gap, and so are {stall_limit().total_seconds() / 3600:.0f} hours without any."
         ),
         *table(columns, rows, most=_MOST_SOURCES, rest="sources.csv"),
         coverage_legend(),

@@ -9,10 +9,8 @@ from tracker.evidence.scope import Period, Scope
 from tracker.evidence.signing import public_key, replace_key
 from tracker.evidence.traces import trace_pdf
 from tracker.evidence.verify import verify_bundle
-from tracker.ledger import entries
 from tracker.management import base
-from tracker.management.arguments import add_findings, add_reason
-from tracker.triage.people import find_user
+from tracker.management.arguments import add_findings, add_reason, optional_actor_from
 from tracker.triage.wording import counted
 
 _FACETS = ("environment", "team", "group", "deployment", "runtime")
@@ -59,7 +57,7 @@ class Command(base.Command):
     def run_export(self, **options: Any) -> None:
         scope = Scope(pci=options["pci"], **{f"{facet}s": options[facet] for facet in _FACETS})
         period = Period.between(options["first"], options["last"])
-        done = export_bundle(options["out"], _actor(options), period, scope, traces=options["trace"])
+        done = export_bundle(options["out"], optional_actor_from(options), period, scope, traces=options["trace"])
         self.say(f"Wrote {options['out']}: {counted(done.findings, 'finding')} from {period}, for {scope}.")
         self.say(f"Signed by the key {done.fingerprint}.")
 
@@ -87,9 +85,5 @@ class Command(base.Command):
         self.say(key.fingerprint if options["fingerprint"] else key.pem)
 
     def run_replace_key(self, **options: Any) -> None:
-        key = replace_key(options["reason"], _actor(options))
+        key = replace_key(options["reason"], optional_actor_from(options))
         self.say(f"The new key is {key.fingerprint}. Give it to those who pinned the old one.")
-
-
-def _actor(options: Mapping[str, Any]) -> entries.Actor:
-    return find_user(options["by"], "by") if options["by"] else entries.COMMAND_LINE

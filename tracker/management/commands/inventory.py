@@ -18,9 +18,8 @@ from tracker.inventory.phrases import change_lines, edit_lines, notes_on
 from tracker.inventory.readers import MAX_BYTES
 from tracker.inventory.targets import find_deployment
 from tracker.inventory.watching import watch_offers
-from tracker.ledger import entries
 from tracker.management import base
-from tracker.management.arguments import add_by, add_json, add_reason
+from tracker.management.arguments import add_by, add_json, add_reason, optional_actor_from
 from tracker.models import Deployment
 from tracker.outbox.events import Batch, release
 from tracker.triage.lookup import find_deployments
@@ -78,10 +77,10 @@ class Command(base.Command):
         chosen = ImportOptions(options["deployment"], options["environment"], options["complete"], options["retire"])
         content, name = _read(file), "standard input" if file == "-" else Path(file).name
         if dry_run:
-            changes = import_inventory(content, name, _actor(options), chosen, dry_run=True)
+            changes = import_inventory(content, name, optional_actor_from(options), chosen, dry_run=True)
         else:
             with self._judged_afterwards() as batch:
-                changes = import_inventory(content, name, _actor(options), chosen, batch=batch)
+                changes = import_inventory(content, name, optional_actor_from(options), chosen, batch=batch)
         if options["json"]:
             self.show([descriptions.describe_changes(changes)], (), as_json=True, empty="")
         else:
@@ -148,17 +147,17 @@ class Command(base.Command):
 
     def run_retire(self, reason: str, **options: Any) -> None:
         deployment = _deployment(options)
-        lifecycle.retire([deployment], reason, _actor(options))
+        lifecycle.retire([deployment], reason, optional_actor_from(options))
         self.say(f"Retired {deployment.label}.")
 
     def run_bring_back(self, reason: str, **options: Any) -> None:
         deployment = _deployment(options)
         with self._judged_afterwards() as batch:
-            lifecycle.bring_back([deployment], reason, _actor(options), batch)
+            lifecycle.bring_back([deployment], reason, optional_actor_from(options), batch)
         self.say(f"{deployment.label} is back in service.")
 
     def run_remove(self, runtime: str, removed_version: str, reason: str, **options: Any) -> None:
-        lifecycle.remove_component(_deployment(options), runtime, removed_version, reason, _actor(options))
+        lifecycle.remove_component(_deployment(options), runtime, removed_version, reason, optional_actor_from(options))
         self.say("Removed.")
 
     def run_review(self, template: str, reason: str, reject: bool, **options: Any) -> None:
@@ -175,10 +174,6 @@ def _read(file: str) -> bytes:
             return opened.read(MAX_BYTES + 1)
     except OSError as error:
         raise OSError(f"{file} cannot be read: {error.strerror}.") from error
-
-
-def _actor(options: dict[str, Any]) -> entries.Actor:
-    return find_user(options["by"], "by") if options["by"] else entries.COMMAND_LINE
 
 
 def _deployment(options: dict[str, Any]) -> Deployment:

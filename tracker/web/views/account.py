@@ -12,6 +12,7 @@ from django.urls import reverse_lazy
 
 from tracker.ledger import entries
 from tracker.models import User
+from tracker.triage.people import grant_password_mail
 from tracker.web.views.errors import error_page
 
 
@@ -34,8 +35,8 @@ class SignIn(auth.LoginView):
 
 class ResetForm(PasswordResetForm):
     def get_users(self, email: str) -> Any:
-        # Unlike Django's, this includes people with no password yet: the link is how they get their first.
-        return User.objects.filter(email=email.strip().lower(), is_active=True)
+        user = grant_password_mail(email)
+        return [user] if user else []
 
 
 class AskForReset(auth.PasswordResetView):

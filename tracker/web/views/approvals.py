@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from tracker.errors import Refused
+from tracker.inventory.phrases import context_text
 from tracker.models import Approval, Deployment, Finding, Fix, Role
 from tracker.triage.approvals import approve, reject
 from tracker.triage.second_person import second_person_required
@@ -97,12 +98,6 @@ def _first(named: dict[int, list[Any]]) -> list[Any]:
 
 def _context_values(approval: Approval) -> list[tuple[str, str]]:
     values = approval.request.get("values", {}) if approval.kind == Approval.Kind.CONTEXT else {}
-    return [(name.replace("_", " ").capitalize(), _in_words(value)) for name, value in values.items()]
-
-
-def _in_words(value: Any) -> str:
-    if value is None or isinstance(value, bool):
-        return {None: "not declared", True: "yes", False: "no"}[value]
-    if isinstance(value, dict):
-        return f"{value['name']} ({value['kind']}, {'trusted' if value['trusted'] else 'untrusted'})"
-    return (", ".join(map(_in_words, value)) or "none") if isinstance(value, list) else str(value)
+    return [
+        (name.replace("_", " ").capitalize(), context_text(value) or "not declared") for name, value in values.items()
+    ]

@@ -12,7 +12,7 @@ from tracker.alerts import channels, log, rules
 from tracker.errors import NotFound
 from tracker.models import Cadence, Channel, Deployment, Role
 from tracker.web.access import Request, requires
-from tracker.web.forms import refusals_shown_on
+from tracker.web.forms import posted, refusals_shown_on
 from tracker.web.views.channel_forms import ChannelForm, RuleForm, SubscriptionForm, TargetForm
 from tracker.web.views.deliveries import report_attempt, rows_of
 
@@ -35,7 +35,7 @@ def channel_list(request: Request) -> HttpResponse:
 @sensitive_post_parameters("target")
 def add_channel(request: Request) -> HttpResponse:
     kind = next((kind for kind in channels.KINDS if kind == request.GET.get("kind")), channels.KINDS[0])
-    form = ChannelForm(kind, request.POST if request.method == "POST" else None)
+    form = ChannelForm(kind, posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
             channel = channels.add_channel(kind=kind, by=request.user, **form.cleaned_data)
@@ -51,7 +51,7 @@ def add_channel(request: Request) -> HttpResponse:
 @sensitive_post_parameters("target")
 def channel_page(request: Request, pk: int) -> HttpResponse:
     channel = _channel(pk)
-    form = TargetForm(channel.kind, request.POST if request.method == "POST" else None)
+    form = TargetForm(channel.kind, posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
             channels.change_target(channel, form.cleaned_data["target"], request.user)
@@ -88,7 +88,7 @@ def remove_channel(request: Request, pk: int) -> HttpResponse:
 @requires(Role.ADMIN)
 def add_rule(request: Request, pk: int) -> HttpResponse:
     channel = _channel(pk)
-    form = RuleForm(request.POST if request.method == "POST" else None)
+    form = RuleForm(posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
             rules.add_rule(channel, form.cleaned_data, request.user)
@@ -119,7 +119,7 @@ def my_alerts(request: Request) -> HttpResponse:
     if channel and act == "test":
         report_attempt(request, lambda: log.send_test(channel, request.user))
         return redirect("my-alerts")
-    form = SubscriptionForm(request.POST if request.method == "POST" else None, initial=_chosen(channel))
+    form = SubscriptionForm(posted(request), initial=_chosen(channel))
     if form.is_valid():
         with refusals_shown_on(form):
             channels.subscribe(request.user, form.cleaned_data, urgent_at_once=form.cleaned_data["urgent_at_once"])

@@ -1,13 +1,19 @@
 """Whether a pipeline may ship a deployment. What cannot be checked does not pass."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
 from tracker.errors import Refused
+from tracker.inventory.gaps import gaps_of
 from tracker.models import Component, Deployment, Finding, Fix, JudgedVersion, Priority, Status, Verification
+from tracker.triage.clock import stall_limit
 from tracker.triage.wording import counted
+
+_TOLD_BY_VERSION = ("pending", "unknown-version", "coverage")
 
 
 @dataclass
@@ -24,7 +30,7 @@ class Checked:
 
 
 def check_deployments(deployments: QuerySet[Deployment], threshold: Priority) -> list[Checked]:
-    deployments = deployments.filter(retired_at=None)
+    deployments = deployments.filter(retired_at=None).select_related("group")
     results = {one.pk: Checked(one.name, one.environment) for one in deployments}
     if not results:
         raise Refused("There is no deployment in service to check. Import an inventory first.")
@@ -40,12 +46,18 @@ def check_deployments(deployments: QuerySet[Deployment], threshold: Priority) ->
         assert component.judged
         versions[component.deployment_id].append(component.judged)
     unmatched = set(Fix.objects.filter(match_pending=True).values_list("source", flat=True))
+    gaps = gaps_of(list(deployments))
     for pk, result in results.items():
+        result.warnings += [gap.detail for gap in gaps[pk] if gap.kind not in _TOLD_BY_VERSION]
         if not versions[pk]:
             result.failures.append("no source watches any of its components")
         for version in versions[pk]:
             _check_version(version, version.source_id in unmatched, result)
     return list(results.values())
+
+
+def describe_check(result: Checked) -> dict[str, Any]:
+    return asdict(result) | {"passed": result.passed}
 
 
 def _check_version(version: JudgedVersion, matching: bool, result: Checked) -> None:
@@ -58,3 +70,7 @@ def _check_version(version: JudgedVersion, matching: bool, result: Checked) -> N
         result.warnings.append(f"{name}: {version.coverage_gap}")
     if version.source.last_error:
         result.warnings.append(f"the last sync of {version.source} failed, so newer fixes may be missing")
+    elif version.source.paused:
+        result.warnings.append(f"{version.source} is paused, so newer fixes may be missing")
+    elif (synced := version.source.last_synced_at) and timezone.now() - synced > stall_limit():
+        result.warnings.append(f"{version.source} was last synced on {synced.date()}, so newer fixes may be missing")
