@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from itertools import filterfalse
 from typing import Any
 from zlib import crc32
 
@@ -16,7 +17,6 @@ NAMES_KEPT = 40
 
 _NOT_CODE = re.compile(r"[+-](?:/[/*]|\*|#(?!if|el|def|undef|include)|\W*$|else\W*$)")
 _FUNCTION = re.compile(r"(\w+)\(")
-_BLANKS = {ord(" "): None, ord("\t"): None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,8 +103,12 @@ def record_of(commit: Commit) -> CommitRecord:
 def _changed_lines(files: list[FileChange]) -> list[tuple[str, list[str], list[str]]]:
     changes = []
     for file in files:
-        lines = [line.translate(_BLANKS) for hunk in file.hunks for line in hunk.lines if line[:1] in ("+", "-")]
-        lines = [line for line in lines if not _NOT_CODE.match(line)]
+        changed = "\n".join([line for hunk in file.hunks for line in hunk.lines if line[:1] in ("+", "-")])
+        lines = (
+            list(filterfalse(_NOT_CODE.match, changed.replace(" ", "").replace("\t", "").split("\n")))
+            if changed
+            else []
+        )
         plus, minus = ([line[1:] for line in lines if line[0] == sign] for sign in "+-")
         changes.append((paths.file_name(file.path), plus, minus))
     return changes

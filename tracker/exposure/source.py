@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 from tracker.upstreams.repository import Repository
 
 LARGEST = 3_000_000
-REMEMBERED_BYTES = 80_000_000
+NEIGHBOURS = 3
+REMEMBERED_BYTES = 32_000_000
 
 _LAYOUT = b" \t\r\f{},\\"
 _QUOTES = bytes.maketrans(b"'", b'"')
@@ -34,7 +35,7 @@ class _Outline:
     first_lines: list[int] = field(default_factory=list)
     names: list[bytes] = field(default_factory=list)
     spans: dict[bytes, list[tuple[int, int]]] = field(default_factory=dict)
-    """Where each function lies in the file's text. What lies outside any function has the empty name."""
+    """Where each function lies in the file's content. What lies outside any function has the empty name."""
 
 
 class Source:
@@ -48,6 +49,7 @@ class Source:
         self._layout = b"\r" if exact else _LAYOUT
         self.text = self.squash(content)
         """The whole file on one line, so that a statement is found however it is wrapped."""
+        self._bodies: dict[bytes, bytes] = {}
 
     def squash(self, written: bytes) -> bytes:
         return written.translate(_QUOTES, self._layout + b"\n")
@@ -59,6 +61,12 @@ class Source:
         """In step with `written_lines`; many are empty."""
         return self.content.translate(_QUOTES, self._layout).split(b"\n")
 
+    def around(self, index: int) -> list[bytes]:
+        """The nearest lines of code before and after one."""
+        lines = self.written_lines()
+        sides = lines[max(index - 12, 0) : index][::-1], lines[index + 1 : index + 13]
+        return [line for side in sides for line in [line for line in side if len(words(line)) > 2][:NEIGHBOURS]]
+
     def share_of(self, marks: tuple[bytes, ...]) -> float:
         return sum(mark in self.text for mark in marks) / (len(marks) or 1)
 
@@ -66,13 +74,18 @@ class Source:
         return name in self._outline.spans
 
     def count_in(self, function: bytes, text: bytes) -> int:
-        if text not in self.text:
-            return 0
-        return sum(self.text.count(text, *span) for span in self._outline.spans.get(function, ()))
+        # Most misses are settled without outlining the file.
+        return self.body(function).count(text) if function in self._bodies or text in self.text else 0
+
+    def body(self, function: bytes) -> bytes:
+        """Squashed like `text`. Functions of one name are taken together."""
+        if function not in self._bodies:
+            spans = self._outline.spans.get(function, ())
+            self._bodies[function] = b"\n".join(self.squash(self.content[start:end]) for start, end in spans)
+        return self._bodies[function]
 
     def functions_holding(self, text: bytes) -> list[bytes]:
-        spans = self._outline.spans
-        return [name for name in spans if any(self.text.find(text, *span) >= 0 for span in spans[name])]
+        return [name for name in self._outline.spans if text in self.body(name)]
 
     def function_at(self, line: int) -> bytes:
         return self._outline.names[bisect_right(self._outline.first_lines, line) - 1]
@@ -91,14 +104,12 @@ class Source:
     def _outline(self) -> _Outline:
         matches = self._outline_pattern.finditer(self.content)
         marks = [(0, b""), *((match.start() + 1, match[1] or b"") for match in matches)]
-        outline, line, offset = _Outline(), 0, 0
+        outline, line = _Outline(), 0
         for (start, name), (end, _) in zip(marks, [*marks[1:], (len(self.content), b"")], strict=True):
-            piece = self.content[start:end]
-            length = len(self.squash(piece))
             outline.first_lines.append(line)
             outline.names.append(name)
-            outline.spans.setdefault(name, []).append((offset, offset + length))
-            line, offset = line + piece.count(b"\n"), offset + length
+            outline.spans.setdefault(name, []).append((start, end))
+            line += self.content.count(b"\n", start, end)
         return outline
 
 

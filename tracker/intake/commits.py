@@ -7,6 +7,7 @@ from datetime import date
 from tracker.exposure.grouping import Grouping
 from tracker.exposure.records import CommitRecord
 from tracker.intake.reading import CommitReader, Fields
+from tracker.intake.rows import write_rows
 from tracker.intake.work import Work
 from tracker.models import Commit, Diff, Source
 from tracker.triage.store import chunks
@@ -44,18 +45,11 @@ def read_window(work: Work, history: History, since: date | None) -> None:
 def store_commits(
     source: Source, rows: Sequence[tuple[Fields, Fields | None]], history: History, read_with: str
 ) -> None:
-    commits = [
-        Commit(source_id=source.pk, branch=history.branch_of(fields["sha"]), read_with=read_with, **fields)
-        for fields, _ in rows
-    ]
-    renewed = [name for name in rows[0][0] if name != "sha"] + ["read_with"]
-    Commit.objects.bulk_create(commits, update_conflicts=True, unique_fields=["source", "sha"], update_fields=renewed)
-    store_diffs([Diff(commit=commit, **diff) for commit, (_, diff) in zip(commits, rows, strict=True) if diff])
-
-
-def store_diffs(diffs: list[Diff]) -> None:
-    renewed = ["files", "files_left_out"]
-    Diff.objects.bulk_create(diffs, update_conflicts=True, unique_fields=["commit"], update_fields=renewed)
+    commits = [fields | {"branch": history.branch_of(fields["sha"])} for fields, _ in rows]
+    write_rows(Commit, commits, key=("source_id", "sha"), source_id=source.pk, read_with=read_with)
+    diffs = {fields["sha"]: diff for fields, diff in rows if diff}
+    stored = source.commits.filter(sha__in=diffs).values_list("pk", "sha")
+    write_rows(Diff, [diffs[sha] | {"commit_id": pk} for pk, sha in stored], key=("commit_id",))
 
 
 def fill_in_diffs(work: Work, repository: Repository) -> None:
@@ -64,7 +58,9 @@ def fill_in_diffs(work: Work, repository: Repository) -> None:
     for part in chunks(list(lacking.values_list("pk", "sha")), COMMITS_A_BATCH):
         diffs = CommitReader(repository, work.profile).diffs([sha for _, sha in part])
         with work.storing():
-            store_diffs([Diff(commit_id=pk, **diff) for (pk, _), diff in zip(part, diffs, strict=True)])
+            write_rows(
+                Diff, [diff | {"commit_id": pk} for (pk, _), diff in zip(part, diffs, strict=True)], key=("commit_id",)
+            )
 
 
 def any_became_readable(work: Work, repository: Repository) -> bool:

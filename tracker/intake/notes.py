@@ -1,7 +1,7 @@
 """Keeps the release notes of the window: those in the repository, and those published on GitHub."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 from functools import partial
 
@@ -10,7 +10,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tracker.intake.digests import digest
-from tracker.intake.reading import Fields, NoteFile, NoteReader
+from tracker.intake.reading import NoteFile, NoteReader
+from tracker.intake.rows import write_rows
 from tracker.intake.work import Work
 from tracker.models import Note
 from tracker.models.secrets import Undecryptable, unseal
@@ -46,7 +47,7 @@ def read_repository_notes(work: Work, history: History, since: date | None) -> N
         work.workers.map(partial(reader.files, history.repository), batches), start=1
     ):
         with work.storing():
-            Note.objects.bulk_create(Note(source=work.source, **fields) for fields in rows)
+            write_rows(Note, rows, source_id=work.source.pk)
         problems += unreadable
         work.count("Reading release notes", min(done * FILES_A_BATCH, len(unread)), len(unread))
     for editions in chunks(sorted(stored - files.keys() - {_WITHDRAWN})):
@@ -84,9 +85,9 @@ def _store_listing(work: Work, listing: ReleaseListing, reader: NoteReader, lens
     stored = set(work.source.notes.filter(_ON_GITHUB).values_list("edition", flat=True).distinct())
     for edition, release in releases.items():
         if edition not in stored:
-            rows: Sequence[Fields] = reader.rows(release.entries, release.url or release.tag, edition)
+            rows = reader.rows(release.entries, release.url or release.tag, edition)
             with work.storing():
-                Note.objects.bulk_create(Note(source=work.source, **fields) for fields in rows)
+                write_rows(Note, rows, source_id=work.source.pk)
     with work.storing():
         _retire(work, work.source.notes.filter(edition__in=stored - releases.keys()))
         work.mark(github={"etag": listing.etag, "lens": lens}, github_notes=digest(sorted(releases)))

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from tracker.exposure.grouping import Grouping
 from tracker.exposure.versions import resolve
 from tracker.intake import commits, notes
 from tracker.intake.advisories import read_advisories
@@ -62,10 +63,7 @@ def _bring_up_to_date(work: Work, history: History, deployed_as: list[str]) -> N
 
     work.tell("Grouping commits into fixes")
     grouping = commits.stored_grouping(source, history)
-    known = Leads(source, history, grouping)
-    leads = known.gather()
-    store_fixes(work, leads)
-    store_ties(work, known, leads, {sha for change in grouping.changes for sha in change.backports})
+    leads = _store_leads(work, history, grouping)
     commits.fill_in_diffs(work, history.repository)
     newest = _newest_commit(history)
     with work.storing():
@@ -75,6 +73,14 @@ def _bring_up_to_date(work: Work, history: History, deployed_as: list[str]) -> N
     lines = sorted({version.line for version in deployed if version.sha and version.line})
     judge_fixes(work, history, grouping, leads, place_versions(work, history, since, deployed), lines)
     _merge(work, leads)
+
+
+def _store_leads(work: Work, history: History, grouping: Grouping) -> list[Lead]:
+    known = Leads(work.source, history, grouping)
+    leads = known.gather()
+    store_fixes(work, leads)
+    store_ties(work, known, leads, {sha for change in grouping.changes for sha in change.backports})
+    return leads
 
 
 def _newest_commit(history: History) -> datetime:

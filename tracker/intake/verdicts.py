@@ -10,6 +10,7 @@ from tracker.intake.digests import digest, judging_digest
 from tracker.intake.judging import Bench, Case, Ruling
 from tracker.intake.leads import Lead
 from tracker.intake.note_judging import Listing
+from tracker.intake.rows import write_rows
 from tracker.intake.versions import Placed
 from tracker.intake.work import Work
 from tracker.intake.workers import Workers
@@ -89,20 +90,16 @@ def _store(rulings: list[Ruling], version_ids: dict[str, int], bases: dict[int, 
     patch_ids = {row[1:]: row[0] for row in Patch.objects.filter(fix__in=fix_ids).values_list("pk", "fix", "commit")}
     rows = Verdict.objects.filter(fix__in=fix_ids).values()
     stored = {(row["fix_id"], row["version_id"]): dict(row) for row in rows}
-    changed, names = [], []
+    changed = []
     for ruling in rulings:
         for text, fields in ruling.verdicts.items():
             fields["patch_id"] = patch_ids.get((ruling.key, fields.pop("patch")))
-            old, names = stored.get((ruling.key, version_ids[text]), {}), list(fields)
-            if not old or any(old[name] != value for name, value in fields.items()):
-                changed.append(Verdict(fix_id=ruling.key, version_id=version_ids[text], **fields))
-    if changed:
-        Verdict.objects.bulk_create(
-            changed, update_conflicts=True, unique_fields=["fix", "version"], update_fields=names
-        )
-        Fix.objects.filter(pk__in={verdict.fix_id for verdict in changed}).update(match_pending=True)
+            if not fields.items() <= stored.get((ruling.key, version_ids[text]), {}).items():
+                changed.append(fields | {"fix_id": ruling.key, "version_id": version_ids[text]})
+    write_rows(Verdict, changed, key=("fix_id", "version_id"))
+    Fix.objects.filter(pk__in={fields["fix_id"] for fields in changed}).update(match_pending=True)
     Patch.objects.filter(fix__in=fix_ids, verdicts=None).delete()
     LineStatus.objects.filter(fix__in=fix_ids).delete()
-    LineStatus.objects.bulk_create(LineStatus(fix_id=one.key, **fields) for one in rulings for fields in one.lines)
+    write_rows(LineStatus, [fields | {"fix_id": one.key} for one in rulings for fields in one.lines])
     for pk in fix_ids:
         Fix.objects.filter(pk=pk).update(judged_with=bases[pk])

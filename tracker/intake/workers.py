@@ -19,7 +19,8 @@ from typing import Any, TypeVar
 
 from tracker.upstreams.git import RepositoryError
 
-MOST_PROCESSES = 4
+# Each holds the commit graph and its own caches, so more are for those who ask.
+MOST_PROCESSES = 2
 _TASKS_AHEAD = 3
 # This work builds large graphs with few cycles, which the collector would walk again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000

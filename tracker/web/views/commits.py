@@ -39,7 +39,7 @@ def commits(request: Request, name: str) -> HttpResponse:
 def near_misses(request: Request, name: str) -> HttpResponse:
     source = find_source(name)
     rows = worth_a_look(source).only(*_LISTED, "assessment")
-    page = page_of(request, rows.order_by("-score", "pk") if request.GET.get("order") == "score" else rows)
+    page = page_of(request, rows if request.GET.get("order") == "date" else rows.order_by("-score", "pk"))
     return render(request, "sources/near_misses.html", {"source": source, "page": page})
 
 
