@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
+from tracker.exposure import messages
 from tracker.exposure.grouping import Change, Grouping
 from tracker.exposure.lookup import Lookup
 from tracker.exposure.reading import CodeReader
@@ -26,6 +27,7 @@ class Judge:
         self._records = dict(grouping.records)
         self._lookup = Lookup(history, grouping)
         self._reader = CodeReader(history)
+        self._cause = lru_cache(maxsize=256)(self._find_cause)
         self._judged = lru_cache(maxsize=20_000)(self._judge)
 
     def change_named(self, name: str) -> Change:
@@ -99,15 +101,56 @@ class Judge:
             return self._after_revert(change, last, tip)
         if last:
             return self._after_applying(change, last, tip)
+        if found := self._source_before_window(change, tip):
+            return found
         found = self._read(change, tip)
+        if not found.is_safe:
+            found = self._before_the_cause(change, tip) or found
         if found.is_safe:
             return replace(found, commit=found.commit or change.original)
         reason = f"Neither the fix nor a backport of it is in this version's history. {found.reason}"
+        if not self.history.on_main(change.original) and (branch := self.history.branch_of(change.original)):
+            reason += f" Upstream made the fix on {branch}, and {self.history.refs.main.name} has no known copy."
         return replace(found, reason=reason, commit=found.commit or change.original)
+
+    def _source_before_window(self, change: Change, tip: str) -> Verdict | None:
+        """A backport whose original is older than the window passes for a fix of its branch alone."""
+        record = self._records.get(change.original)
+        if record is None or len(record.picked) != 1 or self.history.on_main(record.sha):
+            return None
+        source = self.history.repository.find_commit(record.picked[0])
+        if not source or source in self._records or not self.history.reaches(tip, source):
+            return None
+        return self._after_applying(Change(source), source, tip)
+
+    def _before_the_cause(self, change: Change, tip: str) -> Verdict | None:
+        """A fix may name the commit that broke the code. History and the code must both show that it is absent."""
+        cause = self._cause(change.original)
+        if cause is None or self.last_word(cause, tip):
+            return None
+        try:
+            if not self._reader.lacks_all_of(cause.original, tip):
+                return None
+        except RepositoryError:
+            return None
+        reason = f"The fix names {describe(self.history, cause.original)} as the cause, and this version lacks it."
+        return Verdict("not_affected", reason, cause.original)
+
+    def _find_cause(self, sha: str) -> Change | None:
+        name = messages.blamed(self.history.repository.commit(sha).message)
+        if name is None or (fix := self._records.get(sha)) is None:
+            return None
+        records = self._grouping.records
+        named = (r for r in records.values() if (r.sha.startswith(name) if isinstance(name, str) else name in r.pulls))
+        causes = {self._grouping.change_of(record.sha) for record in named}
+        if len(causes) != 1 or (cause := causes.pop()) is None or sha in cause.commits:
+            return None
+        first = records[cause.original]
+        return cause if fix.shares_a_file(first) and not messages.is_hardening(first.subject) else None
 
     def _after_applying(self, change: Change, sha: str, tip: str) -> Verdict:
         commit = describe(self.history, sha)
-        if place := self._undone_at(sha, tip):
+        if place := self._undone_at(change, sha, tip):
             reason = f"The fix, {commit}, is in this version's history, but {place} has the faulty form again."
             return Verdict("affected", reason, sha, "code")
         if sha == change.original or (self.history.reaches(tip, change.original) and not change.reverts):
@@ -131,7 +174,12 @@ class Judge:
         reason = f"Its backport, {describe(self.history, sha)}, leaves out the fix itself. {found.reason}"
         return replace(found, reason=reason, commit=found.commit or sha)
 
-    def _undone_at(self, sha: str, tip: str) -> str:
+    def _undone_at(self, change: Change, sha: str, tip: str) -> str:
+        record, original = self._records.get(sha), self._records.get(change.original)
+        if record and record.patch and not (record.added and record.removed):
+            return ""
+        if record and original and record.patch and record.patch == original.patch:
+            sha = original.sha  # The same patch, which is already taken apart.
         try:
             return self._reader.undone_at(sha, tip)
         except RepositoryError:  # History has answered, and missing content is no evidence against it.

@@ -22,6 +22,21 @@ _CLOSES = re.compile(r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? (?:issue )?
 _ADVISORY = re.compile(r"\bCVE-[0-9]{4}-[0-9]{4,7}\b|\bGHSA(?:-[0-9a-z]{4}){3}\b", re.IGNORECASE)
 _LABEL = r"(?:\[[^\]]{0,40}\]|(?:bpo|gh)-\d+[:,]?|[\w./-]{1,30}:)\s*"
 _REVERT = re.compile(rf"(?:{_LABEL}){{0,5}}?\[?(?:partial(?:ly)? )?(?:revert(?:s|ed)?|back out)\b\]?:?\s*(.*)", re.I)
+_REFERENCE = rf"(?:commit |PR ?)?(?:{_NUMBER}|https://github\.com/[\w./-]+/pull/([0-9]{{1,9}})\b|{_HASH})"
+_BLAME = re.compile(
+    r"(?:(?:\b(?:bug|issue|problem|regression|crash|panic|leak)s?|^this)(?: in \S+)?"
+    r"(?: (?:was|is|were|that|which|recently))*,? (?:introduced|caused)|\bregress(?:ion|ed)|\bbroken|^introduced)"
+    rf" (?:in|by|from|since) {_REFERENCE}",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(
+    r"\b(?:also|other|another|additional\w*|addition|unrelated|part\w*|not)\b|^\s*(?:[-*]|\d[.)]) ", re.I | re.M
+)
+_HARDENING = re.compile(
+    r"overflow|underflow|overrun|out.of.bounds?|\boob\b|CVE-\d|GHSA-|vulnerab|security|redos\b|\bdos\b|sandbox"
+    r"|saniti[sz]|traversal|injection|\bxss\b|disallow|\breject|\bvalidate\b|(?:bounds?|range|sanity|length).check",
+    re.IGNORECASE,
+)
 _DECORATION = re.compile(
     r"\[[^\]]{0,15}(?:\d\.[\dx]|backport|cherry)[^\]]{0,15}\]|\b(?:bpo|gh)-\d+|#\d+|^\W*(?:re-?apply|re-?land|backport)\b",
     re.IGNORECASE,
@@ -56,6 +71,22 @@ def pulls(subject: str, body: str) -> tuple[int, ...]:
 def reverted_pulls(subject: str, body: str) -> tuple[int, ...]:
     numbers = re.findall(_NUMBER, reverted_subject(subject) or "", re.IGNORECASE)
     return tuple(dict.fromkeys(map(int, numbers + _REVERTED_PULL.findall(f"{subject}\n{body}"))))
+
+
+def blamed(message: str) -> int | str | None:
+    """The pull request or hash that a message with one subject gives as the sole cause of its fault."""
+    sentences = (" ".join(sentence.split()) for sentence in re.split(r"\.\s|\n\s*\n", message))
+    found = [(match, sentence) for sentence in sentences if (match := _BLAME.search(sentence))]
+    if len(found) != 1 or _ASIDE.search(message):
+        return None
+    match, sentence = found[0]
+    if re.match(rf"\)?,? (?:and |or )?{_REFERENCE}", sentence[match.end() :]):
+        return None
+    return match[3].lower() if match[3] else int(match[1] or match[2])
+
+
+def is_hardening(subject: str) -> bool:
+    return bool(_HARDENING.search(subject))
 
 
 def issues(subject: str, body: str) -> tuple[str, ...]:

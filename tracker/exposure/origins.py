@@ -1,13 +1,13 @@
 """Judges a release that shows neither form of a fix word for word, by where the faulty lines came from."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tracker.exposure import paths
+from tracker.exposure import messages, paths
+from tracker.exposure.lookup import HEAD_START
 from tracker.exposure.sites import Clue, Edit, Fix
 from tracker.exposure.source import Sources, ending, names_in, resemblance, words
-from tracker.exposure.tracing import Fate, Route, Tracer
+from tracker.exposure.tracing import SAME_FUNCTION, Fate, Route, Tracer
 from tracker.exposure.verdict import Verdict, describe
 from tracker.upstreams.history import History
 
@@ -16,19 +16,16 @@ MOST_STRAYS = 1500
 STRAY_CLUES = 6
 SAME_LINE = 0.85
 
-_HARDENING = re.compile(
-    r"overflow|underflow|overrun|out.of.bounds?|\boob\b|CVE-\d|GHSA-|vulnerab|security|redos\b|\bdos\b|sandbox"
-    r"|saniti[sz]|traversal|injection|\bxss\b|disallow|\breject|\bvalidate\b|(?:bounds?|range|sanity|length).check",
-    re.IGNORECASE,
-)
-
 
 class Origins:
     def __init__(self, history: History, sources: Sources, tracer: Tracer) -> None:
         self._history, self._sources, self._tracer = history, sources, tracer
         self._suspects = lru_cache(maxsize=256)(self._list_suspects)
+        self._holds_strays = lru_cache(maxsize=4096)(self._look_for_strays)
 
     def explain(self, fix: Fix, release: str) -> Verdict:
+        if self._outgrew(fix, release) and (found := self._replaced_since(fix, release)):
+            return found
         fates = []
         for edit, fate in self._fates(fix, release):
             if fate.kind == "present":
@@ -44,6 +41,30 @@ class Origins:
                 reason = f"The fix completes an earlier one, {earlier}, and {fate.clue.place} has neither."
                 return Verdict("affected", reason, fate.commit)
         return self._absent(fates)
+
+    def _outgrew(self, fix: Fix, release: str) -> bool:
+        """Whether the fix is an older branch's own, and upstream had ample time to bring it to this release."""
+        history = self._history
+        if history.on_main(fix.sha) or fix.sha not in history:
+            return False
+        newer = history.position(history.fork_point(release)) > history.position(history.fork_point(fix.sha))
+        return newer and history.committed_at(release) - history.committed_at(fix.sha) > HEAD_START
+
+    def _replaced_since(self, fix: Fix, release: str) -> Verdict | None:
+        """Upstream leaves a newer line out where it has changed the faulty lines in another way."""
+        route = self._tracer.route(fix.parent, release)
+        clues = [(edit, clue) for edit in fix.essential if edit.replaces for clue in edit.clues][:MOST_CLUES]
+        fates = [(edit, clue, self._tracer.follow(clue, route)) for edit, clue in clues]
+        if any(fate.kind == "lost" or _survives(edit, clue, fate) for edit, clue, fate in fates):
+            return None
+        commit = next((fate.commit for _, _, fate in fates if fate.kind == "removed"), "")
+        if not commit or self._stray_copy(fix, release):
+            return None
+        reason = (
+            f"Upstream made this fix only on {self._history.branch_of(fix.sha)}. In this version the code that it"
+            f" changes has been replaced, by {describe(self._history, commit)}."
+        )
+        return Verdict("not_affected", reason, commit)
 
     def _fates(self, fix: Fix, release: str) -> Iterator[tuple[Edit, Fate]]:
         """Ends early at a line whose presence settles the matter."""
@@ -64,8 +85,12 @@ class Origins:
             if not any(_relocates(edit, clue) for _, _, clue in replaced):
                 around = [self._follow(fix, edit, clue, route) for clue in edit.clues]
                 gone = [fate for fate in around if fate.kind != "present"]
-                # Once the lines that the fix replaces are gone, one neighbour of an addition proves little.
-                yield from ((edit, fate) for fate in (gone if gone and replacing else around))
+                if edit.crossed:
+                    crossed = [self._follow(fix, edit, clue, route) for clue in edit.crossed]
+                    around = around if any(fate.kind == "present" for fate in crossed) else crossed
+                elif replacing:  # Once the replaced lines are gone, one neighbour of an addition proves little.
+                    around = gone or around
+                yield from ((edit, fate) for fate in around)
 
     def _follow(self, fix: Fix, edit: Edit, clue: Clue, route: Route) -> Fate:
         """A line that lost what the fix is about, and lies in another function that lives on, is other code."""
@@ -90,7 +115,7 @@ class Origins:
             if fate.kind == "lost" or (fate.kind == "removed" and fate.rewritten):
                 reason = f"The code in {fate.clue.place} was rewritten, and shows neither form."
                 return Verdict("unknown", reason, fate.commit)
-        fate = fates[0]
+        fate = next((fate for fate in fates if fate.kind == "removed"), fates[0])
         commit = describe(self._history, fate.commit)
         if fate.kind == "removed":
             reason = f"The faulty code in {fate.clue.path} was removed before this version, by {commit}."
@@ -103,7 +128,7 @@ class Origins:
         if fate.kind != "added-later":
             return False
         cause = self._history.repository.commit(fate.commit)
-        if not _HARDENING.search(cause.message[:200] if len(cause.parents) > 1 else cause.subject):
+        if not messages.is_hardening(cause.message[:200] if len(cause.parents) > 1 else cause.subject):
             return False
         before = self._sources.at(cause.parents[0], fate.clue.path)
         guarded_old_code = before is not None and before.has_function(fate.clue.function)
@@ -111,19 +136,24 @@ class Origins:
 
     def _stray_copy(self, fix: Fix, release: str) -> str:
         """Code that is copied in one commit and deleted in another leaves no trail, so look where it is gone from."""
-        clues = [clue for edit in fix.essential for clue in edit.clues if clue.unique][:STRAY_CLUES]
+        clues = tuple(clue for edit in fix.essential for clue in edit.clues if clue.unique)[:STRAY_CLUES]
+        if not clues:
+            return ""
         files = self._sources.files(release)
         homes = {(ending(c.path), None if c.path in files else c.path.rpartition("/")[0]) for c in clues}
         for path in sorted({path for home in homes for path in self._suspects(release, *home)}):
-            source = self._sources.of(files[path], path)
-            found = [clue for clue in clues if clue.text in source.text]
-            if found and (later := self._sources.at(fix.parent, path)):
-                found = [clue for clue in found if clue.text not in later.text]
-            if 2 * len(found) > len(clues) and sum(len(clue.text) for clue in found) >= 40:
-                return path
-            if any(c.function and source.count_in(c.function, c.text) for c in found):
+            if self._holds_strays(fix.parent, path, files[path], clues):
                 return path
         return ""
+
+    def _look_for_strays(self, parent: str, path: str, object_id: str, clues: tuple[Clue, ...]) -> bool:
+        source = self._sources.of(object_id, path)
+        found = [clue for clue in clues if clue.text in source.text]
+        if found and (later := self._sources.at(parent, path)):
+            found = [clue for clue in found if clue.text not in later.text]
+        if 2 * len(found) > len(clues) and sum(len(clue.text) for clue in found) >= 40:
+            return True
+        return any(clue.function and source.count_in(clue.function, clue.text) for clue in found)
 
     def _list_suspects(self, release: str, kind: str, folder: str | None) -> list[str]:
         """Files of the same kind that the main branch has since lost, and the neighbours of a file since created."""
@@ -144,6 +174,12 @@ def _likeness(clue: Clue, written: bytes) -> float:
 def _lacks_what_the_fix_drops(edit: Edit, faulty: Clue, earlier: Clue) -> bool:
     dropped = names_in(faulty.written) - names_in(b"\n".join(edit.written))
     return bool(dropped - names_in(earlier.written)) and _likeness(faulty, earlier.written) < SAME_LINE
+
+
+def _survives(edit: Edit, clue: Clue, fate: Fate) -> bool:
+    """After many rewordings, a line can have nothing in common with its first form."""
+    recognisable = fate.kind == "present" and _likeness(clue, fate.clue.written) >= SAME_FUNCTION
+    return recognisable and not _lacks_what_the_fix_drops(edit, clue, fate.clue)
 
 
 def _relocates(edit: Edit, removed: Clue) -> bool:

@@ -18,7 +18,7 @@ _CODE = re.compile(
 )
 _TESTS = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|testsuite|\w+_tests?|__tests__|spec|fuzz(?:ers?|ing)?|benchmarks?)/"
-    r"|(?:^|/)(?:test_[^/]*|conftest\.py|selftest\.py)$|[._](?:test|spec)\.\w+$",
+    r"|(?:^|/)(?:test_[^/]*|_test\w+\.[ch]|conftest\.py|selftest\.py)$|[._](?:test|spec)\.\w+$",
     re.IGNORECASE,
 )
 _PROSE = re.compile(

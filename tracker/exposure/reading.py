@@ -66,6 +66,12 @@ class CodeReader:
         fix = self._fix(sha)
         return self._shows_fix(self._sightings(fix, release))
 
+    def lacks_all_of(self, sha: str, release: str) -> bool:
+        """Whether the release shows next to nothing of what the commit wrote, and some of what it took out."""
+        fix = self._fix(sha)
+        sightings = self._sightings(fix, release)
+        return _share_fixed(sightings) < 0.2 and any(sighting.is_faulty for sighting in sightings)
+
     def is_incidental(self, sha: str) -> bool:
         """Whether the commit changes nothing but assertions, imports, declarations and comments."""
         return all(edit.incidental for edit in self._fix(sha).edits)

@@ -1,9 +1,9 @@
 """Takes a fix apart into edits, each with the text that marks its faulty and its fixed form."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import compress, islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import compress, islice, permutations, takewhile
 
 from tracker.exposure import paths
 from tracker.exposure.source import Source, Sources
@@ -15,12 +15,17 @@ MOST_EDITS = 40
 MOST_MARKS = 16
 SHORTEST_MARK = 10
 ANCHOR_REACH = 8
+MOST_CROSSED = 6
 
 # Lines that go along with a fix without being it.
 _INCIDENTAL = re.compile(
     rb"""\s*(?:\#\s*include|import\s|from\s+\S+\s+import|use\s|(?:static_)?assert\b|(?:TORCH_|D)CHECK\b|@\w|(?:logger|slog|log)\.
     |"[\w./-]+"\s*$)""",
     re.VERBOSE,
+)
+_PROTOTYPE = re.compile(rb"(?:\w++[ \t*]++)++\w++\([^=]*\);\s*")
+_FAILURE_TEST = re.compile(
+    rb"if\(?(?:(?:!|not)([\w.>-]+?)|([\w.>-]+?)(?:==NULL|==nullptr|isNone|[!=]=nil|<0|==-1))(?:[):]|$)"
 )
 _BOILERPLATE = re.compile(
     rb"(?:return|goto\w+|break|continue|else|try|pass|finally|\#endif|\#else|iferr!=nil|\W)++"
@@ -77,6 +82,8 @@ class Edit:
     written: tuple[bytes, ...]
     """The added lines as upstream wrote them."""
     incidental: bool
+    crossed: tuple[Clue, ...] = ()
+    """Where the edit moves lines, those that they pass. The wrong order needs some of both."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +126,9 @@ class _Side:
         self.lines = list(filter(None, lines))
         self.written = list(compress(source.written_lines(), lines))
 
+    def text(self, run: range) -> bytes:
+        return b"".join(self.lines[run.start : run.stop])
+
     def marks(self, run: range, other: "_Side") -> tuple[bytes, ...]:
         """Lines that the other side lacks. Failing those, the run's seams with the lines around it."""
         theirs = other.source.text
@@ -141,7 +151,7 @@ class _Side:
     def is_incidental(self, run: range) -> bool:
         depth = 0
         for line in self.written[run.start : run.stop]:
-            if depth <= 0 and not _INCIDENTAL.match(line):
+            if depth <= 0 and not _INCIDENTAL.match(line) and not _PROTOTYPE.fullmatch(line):
                 return False
             depth += line.count(b"(") - line.count(b")")
         return True
@@ -149,7 +159,7 @@ class _Side:
     def opens_function(self, run: range) -> bool:
         return any(self.source.starts_function(self.written[number]) for number in run[:3])
 
-    def clues(self, path: str, numbers: range) -> Iterator[Clue]:
+    def clues(self, path: str, numbers: Iterable[int]) -> Iterator[Clue]:
         for number in numbers:
             if 0 <= number < len(self.lines) and self._is_telling(number):
                 yield Clue.at(path, self.source, self.indexes[number], self.written[number])
@@ -158,32 +168,75 @@ class _Side:
         line = self.lines[number]
         return len(line) >= 6 and not _BOILERPLATE.fullmatch(line) and not _INCIDENTAL.match(self.written[number])
 
-    def anchors(self, path: str, run: range) -> Iterator[Clue]:
+    def anchors(self, path: str, run: range, depth: int) -> list[Clue]:
+        """A line on each side of the run. At the top of a function two below count, and at a block's end two above."""
         function = self.function(run)
-        for numbers in (range(run.start, run.stop + ANCHOR_REACH), range(run.start - 1, run.start - ANCHOR_REACH, -1)):
-            if clue := next((c for c in self.clues(path, numbers) if not function or c.function == function), None):
-                yield clue
+        below = range(run.start, min(run.stop + ANCHOR_REACH, len(self.lines)))
+        in_block = takewhile(lambda n: not function or self.depth(n) >= depth, below)
+        above = range(run.start - 1, run.start - ANCHOR_REACH, -1)
+        before = self._nearest(path, above, function)
+        if after := self._nearest(path, in_block, function) or (not before and self._nearest(path, below, function)):
+            at_top = bool(before) and self.source.starts_function(before[0].written)
+            return (after if at_top else after[:1]) + before[:1]
+        return before
+
+    def _nearest(self, path: str, numbers: Iterable[int], function: bytes) -> list[Clue]:
+        """The first two lines, of which one that its function holds only once comes first."""
+        near = islice((clue for clue in self.clues(path, numbers) if not function or clue.function == function), 2)
+        return sorted(near, key=lambda clue: self.source.count_in(clue.function, clue.text) > 1)
+
+    def depth(self, number: int) -> int:
+        line = self.written[number].expandtabs()
+        return len(line) - len(line.lstrip())
+
+    def unchecked_call(self, path: str, run: range, added: list[bytes]) -> list[Clue]:
+        """Where an addition tests whether the call on the line above failed, that call is the fault."""
+        if run or not run.start or not (test := _FAILURE_TEST.match(added[0])):
+            return []
+        call = re.compile(rb"(?<![\w.>])%s :?= .*\w\(" % re.escape(test[1] or test[2]))
+        above = range(run.start - 1, run.start)
+        return list(self.clues(path, above)) if call.search(self.written[above.start]) else []
 
 
-def _edits(sha: str, path: str, before: _Side, after: _Side) -> Iterator[Edit]:
-    for old, new in changed_runs(before.lines, after.lines)[:MOST_EDITS]:
-        added = after.lines[new.start : new.stop]
-        if b"".join(before.lines[old.start : old.stop]) == b"".join(added):
+def _edits(sha: str, path: str, before: _Side, after: _Side) -> list[Edit]:
+    runs = [
+        (old, new)
+        for old, new in changed_runs(before.lines, after.lines)[:MOST_EDITS]
+        if before.text(old) != after.text(new)
+    ]
+    edits = [_edit(sha, path, before, after, old, new) for old, new in runs]
+    for source, target in permutations(range(len(runs)), 2):
+        (taken, left), (gap, put) = runs[source], runs[target]
+        if left or gap or before.text(taken) != after.text(put) or edits[source].function != edits[target].function:
             continue
-        function = before.function(old)
-        clues = before.clues(path, old[:MOST_MARKS])
-        replaced = [clue for clue in clues if not after.source.count_in(clue.function, clue.text)]
-        only_declares = not old and (not function or after.opens_function(new))
-        yield Edit(
-            commit=sha,
-            path=path,
-            function=as_text(function),
-            faulty=before.marks(old, after),
-            fixed=after.marks(new, before),
-            setting=b"".join(before.lines[max(old.start - 1, 0) : old.stop + 1]),
-            clues=tuple(replaced or before.anchors(path, old)),
-            replaces=bool(replaced),
-            added=frozenset(added),
-            written=tuple(after.written[new.start : new.stop]),
-            incidental=only_declares or (before.is_incidental(old) and after.is_incidental(new)),
-        )
+        upwards = gap.start < taken.start
+        between = range(taken.start - 1, gap.start - 1, -1) if upwards else range(taken.stop, gap.start)
+        moved, crossed = (tuple(islice(before.clues(path, run), MOST_CROSSED)) for run in (taken, between))
+        if moved and crossed and edits[source].function and not edits[source].crossed and edits[target].clues:
+            seam = before.text(range(taken.start - upwards, taken.stop + (not upwards)))
+            faulty = () if seam in after.source.text else (seam,)
+            edits[source] = replace(edits[source], faulty=faulty, clues=moved, crossed=crossed)
+            edits[target] = replace(edits[target], faulty=(), clues=())
+    return edits
+
+
+def _edit(sha: str, path: str, before: _Side, after: _Side, old: range, new: range) -> Edit:
+    added = after.lines[new.start : new.stop]
+    depth = after.depth(new.start) if new and not old else 0
+    function = before.function(old)
+    clues = before.clues(path, old[:MOST_MARKS])
+    replaced = [clue for clue in clues if not after.source.count_in(clue.function, clue.text)]
+    only_declares = not old and (not function or after.opens_function(new))
+    return Edit(
+        commit=sha,
+        path=path,
+        function=as_text(function),
+        faulty=before.marks(old, after),
+        fixed=after.marks(new, before),
+        setting=b"".join(before.lines[max(old.start - 1, 0) : old.stop + 1]),
+        clues=tuple(replaced or before.unchecked_call(path, old, added) or before.anchors(path, old, depth)),
+        replaces=bool(replaced),
+        added=frozenset(added),
+        written=tuple(after.written[new.start : new.stop]),
+        incidental=only_declares or (before.is_incidental(old) and after.is_incidental(new)),
+    )

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, product
 from typing import Literal
 
 from tracker.exposure import paths
@@ -13,6 +13,7 @@ from tracker.upstreams.history import History
 
 MOST_STEPS = 20
 MOST_FILES = 150
+COMMONPLACE = 20
 # How alike two lines must be to count as one line reworded: in place, moving with its function, or leaving it.
 SAME_FUNCTION = 0.55
 WITH_FUNCTION = 0.7
@@ -44,9 +45,11 @@ class Tracer:
         self._successor = lru_cache(maxsize=4096)(self._find_successor)
         self._holds = lru_cache(maxsize=65_536)(self._look)
         self._novel = lru_cache(maxsize=32)(_lines_only_in)
+        self._is_leap = lru_cache(maxsize=4096)(lambda one, other: len(self._changed(one, other)) > MOST_FILES)
+        self.route = lru_cache(maxsize=16)(self._find_route)
         self._lineage = lru_cache(maxsize=32)(history.first_parents)
 
-    def route(self, start: str, release: str) -> Route:
+    def _find_route(self, start: str, release: str) -> Route:
         history, back, forward = self._history, self._lineage(start), self._lineage(release)
         turn = bisect_left(back, True, hi=len(back) - 1, key=lambda sha: history.reaches(release, sha))
         floor = history.position(back[turn])
@@ -58,9 +61,6 @@ class Tracer:
             if shared := bisect_left(depths, True, key=lambda depth: back[-depth] != forward[-depth]):
                 turn, ahead = len(back) - shared, len(forward) - shared
         return Route(back[: turn + 1] + forward[:ahead][::-1], turn)
-
-    def _is_leap(self, one: str, other: str) -> bool:
-        return len(self._changed(one, other)) > MOST_FILES
 
     def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes] = frozenset()) -> Fate:
         """A line whose earlier wording is among `fixed_forms` was right before it went wrong."""
@@ -116,11 +116,29 @@ class Tracer:
                 function, score = theirs.function_at(index), resemblance(wanted, words(written))
                 rewritten |= function == clue.function
                 nearby = function == clue.function or not stays or not ours.has_function(function)
-                if score >= (SAME_FUNCTION if nearby else OUT_OF_FUNCTION) and score + nearby > best[0]:
+                if score < (SAME_FUNCTION if nearby else OUT_OF_FUNCTION) or score + nearby <= best[0]:
+                    continue
+                if not self._is_lookalike(clue, ours, theirs, index, written):
                     best = score + nearby, Clue.at(clue.path, theirs, index, written)
         if best[0] > 1 and stays:
             return best[1], rewritten
         return self._in_other_files(clue, holding, lacking, stays) or best[1], rewritten
+
+    def _is_lookalike(self, clue: Clue, ours: Source, theirs: Source, index: int, written: bytes) -> bool:
+        """Whether a similar line is other code, as its neighbours show, or a line that it resembles more."""
+        function, score = theirs.function_at(index), resemblance(words(clue.written), words(written))
+        moved, close = function != clue.function, score >= OUT_OF_FUNCTION
+        if moved and theirs.starts_function(written) != ours.starts_function(clue.written):
+            return True
+        if not ours.has_function(function) or (close and not (moved and theirs.has_function(clue.function))):
+            return False
+        novel = self._novel(ours, theirs)
+        taken = not close and any(resemblance(words(written), words(line)) > score for _, line in novel)
+        if moved == taken:
+            return taken
+        places = [number for number, line in novel if line == clue.written]
+        beside = product((line for number in places[:4] for line in ours.around(number)), theirs.around(index))
+        return bool(places) and all(resemblance(words(one), words(other)) < WITH_FUNCTION for one, other in beside)
 
     def _in_other_files(self, clue: Clue, holding: str, lacking: str, stays: bool) -> Clue | None:
         wanted = words(clue.written)
@@ -159,10 +177,19 @@ def _moved(clue: Clue, path: str, known: Source | None, other: Source) -> Clue |
         for name in other.functions_holding(clue.text)
         if not known or other.count_in(name, clue.text) > known.count_in(name, clue.text)
     ]
+    if known and len(clue.text) < COMMONPLACE:
+        homes = [name for name in homes if not _renamed_to_another(clue, name, known, other)]
     if not homes:
         return None
     function = clue.function if clue.function in homes else homes[0]
     return replace(clue, path=path, function=function, unique=clue.unique and count == 1)
+
+
+def _renamed_to_another(clue: Clue, name: bytes, known: Source, other: Source) -> bool:
+    """Whether the function that had a commonplace line lives on, with that line, under a name unlike the clue's."""
+    heirs = [heir for heir in known.functions_holding(clue.text) if not other.has_function(heir)]
+    likeness = {heir: resemblance(words(name), words(heir)) for heir in (*heirs, clue.function)}
+    return max(likeness.values()) > max(likeness[clue.function], WITH_FUNCTION)
 
 
 def _lines_only_in(source: Source, other: Source | None) -> list[tuple[int, bytes]]:

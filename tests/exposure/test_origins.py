@@ -1,0 +1,150 @@
+"""Telling a release from before the fault from one that has it in other words."""
+
+from datetime import date
+
+import pytest
+
+from tests.support.judging import COPY, GUARD, PARSER, Judged, add_guard, release
+from tracker.exposure.messages import blamed
+
+PATH = "src/parser.c"
+POSITION = "    reader->position += 1;\n"
+SEEN = "    reader->headers_seen++;\n"
+
+
+def around_the_fault(repo, fix):
+    """1.1.0 is from before the last commit but one, and 1.2.0 from just before the fix."""
+    repo.tag("v1.2.0", f"{fix}~1")
+    return Judged(repo).statuses(fix, "1.1.0", "1.2.0")
+
+
+def test_a_missing_failure_check_came_with_the_call_that_can_fail(repo):
+    call = "    out = borrow_scratch(pool);\n"
+    repo.edit("Use a pool", PATH, COPY, call + COPY)
+    fix = repo.edit("Allow for failure", PATH, call, call + "    if (out == NULL)\n        return -1;\n")
+    assert around_the_fault(repo, fix) == ["not_affected", "affected"]
+
+
+def test_a_missing_limit_is_older_than_the_call_above_it(repo):
+    repo.edit("Decode lengths", PATH, COPY, "    length = decode_varint(stream);\n" + COPY)
+    assert around_the_fault(repo, add_guard(repo)) == ["affected", "affected"]
+
+
+def test_an_addition_to_a_new_block_is_not_placed_by_the_code_after_it(repo):
+    block = "    if (is_deleted(entry)) {\n        remember_identifier(entry);\n        skip_to_next(cursor);\n    }\n"
+    repo.edit("Report deleted entries", PATH, COPY, block + COPY)
+    fix = repo.edit("Count them", PATH, "(cursor);\n", "(cursor);\n        remaining_slots--;\n")
+    assert around_the_fault(repo, fix) == ["not_affected", "affected"]
+
+
+def test_a_guard_at_the_top_of_a_new_helper_protects_the_old_code_in_it(repo):
+    top = "static void\ntake(struct reader *reader)\n{\n"
+    repo.commit("Extract", {PATH: PARSER.replace(COPY, "    take(reader);\n") + f"{top}    audit(EVENT);\n{COPY}}}\n"})
+    fix = repo.edit("Check first", PATH, top, top + GUARD)
+    assert around_the_fault(repo, fix) == ["affected", "affected"]
+
+
+def test_a_wrong_order_needs_both_steps(repo):
+    step = "    if (warn_of_old_format(options) < 0)\n        return give_up(options);\n"
+    repo.edit("Warn", PATH, POSITION, step + POSITION)
+    fix = repo.edit("Advance before warning", PATH, step + POSITION, POSITION + step)
+    assert around_the_fault(repo, fix) == ["not_affected", "affected"]
+
+
+def test_a_tidied_prototype_and_a_test_module_are_not_the_fault(repo):
+    repo.commit("Declare", {"src/parser.h": "int count_fields(const char *text);\n", "src/_testapi.c": "int a = 1;\n"})
+    release(repo, "1.2.0")
+    repo.commit("Add a decoder", {"src/decoder.c": "int\ndecode(void)\n{\n    return table[position];\n}\n"})
+    release(repo, "1.3.0")
+    files = {
+        "src/decoder.c": "int\ndecode(void)\n{\n    return table[position % SIZE];\n}\n",
+        "src/parser.h": "int count_fields(const char *record);\n",
+        "src/_testapi.c": "int a = 2;\n",
+    }
+    fix = repo.commit("Stay in the table", files)
+    assert Judged(repo).statuses(fix, "1.2.0", "1.3.0") == ["not_affected", "affected"]
+
+
+def test_a_similar_line_that_lives_on_is_not_the_earlier_wording(repo):
+    old = "int\nset_rule(char *op)\n{\n    if (op[0] == '~')\n        add_pattern(user);\n}\n"
+    new = "int\nread_flags(char *op)\n{\n    if (op[offset] == '~')\n        finish();\n}\n"
+    repo.commit("Add rules", {"src/rules.c": old})
+    release(repo, "1.2.0")
+    repo.commit("Add flags", {"src/rules.c": old.replace("'~'", "'~' || op[0] == '!'") + new})
+    fix = repo.edit("Demand a flag", "src/rules.c", "[offset] == '~')", "[offset] == '~' && flags)")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
+
+
+def test_a_commonplace_line_stays_with_its_renamed_function(repo):
+    def freeing(*names):
+        return {"src/lazy.c": "".join(f"void\n{name}(void)\n{{\n    raxFree(rt);\n}}\n" for name in names)}
+
+    repo.commit("Free slots", freeing("free_slots_map_now"))
+    release(repo, "1.2.0")
+    repo.commit("Free tables too", freeing("free_slots_map", "drop_table"))
+    fix = repo.edit("Free the leaves", "src/lazy.c", "table(void)\n{\n    raxFree", "table(void)\n{\n    deepFree")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
+
+
+def test_a_fix_that_names_its_cause_spares_the_releases_without_it(repo):
+    cause = repo.edit("Read two bytes (#12)", PATH, "reader->input[0]", "load_word(reader->input)")
+    repo.cherry_pick(cause, on="1.1")
+    release(repo, "1.1.1", on="1.1")
+    repo.edit("Widen", PATH, "reader->input[0]", "load_word(reader->input)", on="1.0")
+    release(repo, "1.0.1", on="1.0")
+    fix = add_guard(repo, "Check the length (#13)\n\nThis bug was introduced in #12.")
+    judged = Judged(repo)
+    assert judged.statuses(fix, "1.0.0", "1.0.1", "1.1.1") == ["not_affected", "affected", "affected"]
+    assert judged.verdict(fix, "1.0.0").commit == cause
+
+
+def test_blaming_an_earlier_safeguard_spares_nothing(repo):
+    repo.edit("Prevent an overflow (#12)", PATH, "reader->input[0]", "clamp(*reader->input)")
+    fix = add_guard(repo, "Check the length (#13)\n\nThis bug was introduced in #12.")
+    assert Judged(repo).statuses(fix, "1.0.0") == ["affected"]
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("Fix a leak in tree.c introduced in GH-67. (GH-84)", 67),
+        ("Add a break\n\nRegression in 848037c.", "848037c"),
+        ("Use the checked reader introduced in #12", None),
+        ("Fix a crash\n\nAlso fix a bug introduced in #12.", None),
+        ("Fix crashes introduced in #12 and #14", None),
+    ],
+)
+def test_only_a_plain_statement_names_a_cause(message, cause):
+    assert blamed(message) == cause
+
+
+@pytest.mark.parametrize(
+    ("on_main", "released", "status"),
+    [
+        ("    stream_take(stream, &destination);\n", "2024-12-01", "not_affected"),
+        ("    stream_take(stream, &destination);\n", "2024-01-20", "unknown"),
+        (COPY.replace("out", "target"), "2024-12-01", "affected"),
+        (COPY + SEEN, "2024-12-01", "affected"),
+    ],
+)
+def test_an_old_branchs_own_fix_is_judged_by_what_became_of_the_code(repo, on_main, released, status):
+    repo.edit("Rework", PATH, COPY, on_main)
+    fix = repo.edit("Bound the copy", PATH, "+ 1, length)", "+ 1, MIN(length, LIMIT))", on="1.0")
+    release(repo, "1.2.0", on="main", date=released)
+    judged = Judged(repo)
+    verdict = judged.verdict(fix, "1.2.0")
+    assert verdict.status == status
+    assert " on 1.0" in verdict.reason
+    assert (judged.remedy(fix, "1.2.0") is None) == (status == "not_affected")
+
+
+def test_a_backport_of_a_fix_from_before_the_window_is_in_the_newer_line(repo):
+    fix = add_guard(repo)
+    repo.edit("Restate", PATH, GUARD, "    REQUIRE_ROOM(reader);\n")
+    release(repo, "1.2.0")
+    message = f"Check it\n\n(cherry picked from commit {fix})"
+    backport = repo.edit(message, PATH, COPY, GUARD + COPY, on="1.0", date="2024-09-01")
+    judged = Judged(repo, since=date(2024, 6, 1))
+    change = judged.grouping.change_of(backport)
+    verdicts = [judged.judge.at_commit(change, repo.sha(tag)).status for tag in ("v1.1.0", "v1.2.0")]
+    assert verdicts == ["affected", "fixed"]
