@@ -2,6 +2,7 @@
 
 import json
 import re
+import traceback
 from argparse import ArgumentTypeError
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
@@ -16,6 +17,8 @@ from tracker.operations.database import prepare_database
 from tracker.triage.clock import catch_up
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_OPTION = re.compile(r"--[a-z-]+")
+_DASHED_VALUE = re.compile(r"-(?!-?h(elp)?$|-[a-z]|-?$)")
 _DJANGO_OPTIONS = {
     "--version",
     "--verbosity",
@@ -57,6 +60,16 @@ class Command(BaseCommand):
     def catches_up(self) -> bool:
         return True
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        super().run_from_argv(_with_dashed_values_attached(argv))
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except BaseException as error:
+            _close_unfinished_queries(error)
+            raise
+
     def handle(self, *args: Any, **options: Any) -> None:
         action = options.get("action")
         run = getattr(self, f"run_{action.replace('-', '_')}" if action else "run")
@@ -68,8 +81,10 @@ class Command(BaseCommand):
             run(**options)
         except BrokenPipeError:
             raise
-        except (Refused, OSError) as error:
+        except Refused as error:
             self.fail(str(error), error)
+        except OSError as error:
+            self.fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), error)
         except UnicodeEncodeError as error:
             self.fail("An argument is not valid UTF-8 text.", error)
         except (DatabaseError, InterfaceError) as error:
@@ -107,6 +122,24 @@ class Command(BaseCommand):
             self.stdout.write(f"{opening}\n{json.dumps(item, cls=DjangoJSONEncoder)}", ending="")
             opening = ","
         self.stdout.write("[]" if opening == "[" else "\n]")
+
+
+def _with_dashed_values_attached(argv: list[str]) -> list[str]:
+    """argparse would take the text of `--reason -1+1` for an unknown option."""
+    joined: list[str] = []
+    for argument in argv:
+        if joined and _OPTION.fullmatch(joined[-1]) and _DASHED_VALUE.match(argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
+
+
+def _close_unfinished_queries(error: BaseException | None) -> None:
+    """A half-read query that the error's frames keep past the connection's end would print a traceback at exit."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _cell(value: Any) -> str:
