@@ -131,6 +131,18 @@ def test_an_unreadable_commit_is_a_gap_until_it_can_be_read(upstream):
     assert [fix.original for fix in upstream.fixes()] == [sha]
 
 
+def test_a_fix_is_judged_again_once_its_commit_can_be_read(upstream):
+    upstream.fix()
+    upstream.lose_blob("src/header.c")
+    upstream.deploy()
+    upstream.sync()
+    assert Verdict.objects.get().verdict == "unknown"
+
+    pygit2.Repository(upstream.path).create_blob(fixed("header").encode())
+    upstream.sync()
+    assert Verdict.objects.get().verdict == "affected"
+
+
 def test_a_message_that_is_not_text_is_stored_as_text(upstream):
     sha = upstream.fix(message=b"Fix heap buffer overflow in caf\xe9 \x00 reader\n\n" + b"x" * 100_000)
     upstream.sync()

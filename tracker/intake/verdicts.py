@@ -31,12 +31,14 @@ def judge_fixes(
     stale = tuple(version.row.text for version in placed if version.stale)
     stored = {row.pk: row for row in work.source.fixes.values_list("pk", "judged_with", "backlog", named=True)}
     setting = _setting(work, history, lines)
+    unreadable = set(work.source.commits.exclude(unreadable="").values_list("sha", flat=True))
     cases, bases = [], {}
     for lead in leads:
         pk, change = lead.fix_ids[0], lead.change
         listings = () if change else listings_of(pk)
         commits = change and (change.commits, change.reverts, change.carriers)
-        bases[pk] = digest(setting, commits, listings, lead.gone)
+        unread = change and [sha for sha in (*change.commits, *change.reverts) if sha in unreadable]
+        bases[pk] = digest(setting, commits, unread, listings, lead.gone)
         if (renewed := stored[pk].judged_with != bases[pk]) or stale:
             outside = change is not None and is_outside_window(change.original, history, work.source.covered_since)
             every_line = len(leads) <= SMALL_BACKLOG or not stored[pk].backlog
