@@ -33,7 +33,9 @@ def answer_errors_uniformly(api: NinjaAPI) -> None:
 
 def _answer(request: HttpRequest, failure: Any) -> HttpResponse:
     if isinstance(failure, ImportRefused):
-        problems = [{"message": one.cause, "row": one.row, "sheet": one.sheet} for one in failure.problems]
+        problems: list[dict[str, Any]] = [
+            {"message": one.cause, "row": one.row, "sheet": one.sheet} for one in failure.problems
+        ]
         return error(400, str(failure), failure.field, problems)
     if isinstance(failure, Refused):
         return error(failure.http_status, str(failure), failure.field)

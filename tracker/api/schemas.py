@@ -66,7 +66,8 @@ class StatedTerms(Reasoned):
 
     def terms(self) -> Terms:
         stated = {name: getattr(self, name) for name in StatedTerms.model_fields}
-        return Terms(**stated | {"owner": find_user(self.owner, "owner"), "justification": self.justification or ""})
+        stated.update(owner=find_user(self.owner, "owner"), justification=self.justification or "")
+        return Terms(**stated)
 
 
 class Outcome(Answer):

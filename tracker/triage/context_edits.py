@@ -47,7 +47,7 @@ def apply_context(request: Mapping[str, Any], summary: str, reason: str, by: Use
     else:
         deployment_ids = request["deployments"]
         holders = list(Deployment.objects.in_bulk(deployment_ids).values())
-    before = {}
+    before: dict[int, dict[str, Any]] = {}
     for holder in holders:
         if isinstance(holder, Deployment) and "move_to" in request:
             before[holder.pk] = {"group": holder.group_id}
