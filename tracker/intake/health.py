@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.conf import settings
 from django.db.models import Count, Q
 from django.utils import timezone
 
 from tracker.intake.schedule import lease_name
 from tracker.models import Commit, Component, Fix, JudgedVersion, Lease, Source
+from tracker.triage.clock import stall_limit
 from tracker.triage.wording import counted
 
 QUIET_AFTER = timedelta(days=14)
-LEAST_STALL = timedelta(hours=24)
 
 _LABELS = {
     "ok": "Up to date",
@@ -105,7 +104,7 @@ def _gaps(source: Source, unreadable: int, now: datetime) -> Iterator[Gap]:
         yield Gap("paused", "It is paused, so new fixes go unseen.")
     if source.last_error:
         yield Gap("failed", source.last_error)
-    stall = max(LEAST_STALL, timedelta(minutes=3 * settings.SYNC_MINUTES))
+    stall = stall_limit()
     if source.last_synced_at is None:
         yield Gap("never-synced", "It has never been synced, so nothing is known of its fixes.")
     elif not (source.paused or source.last_error):

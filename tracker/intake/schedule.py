@@ -41,8 +41,7 @@ def unjudged_sources() -> QuerySet[Source]:
 
 
 def request_sync(source: Source, by: entries.Actor) -> None:
-    if isinstance(by, User):
-        by.require(Role.ANALYST, "start a sync")
+    entries.require(by, Role.ANALYST, "start a sync")
         if source.paused:
             raise Refused(f"{source} is paused. Resume it first.")
     source.next_sync_at = timezone.now()

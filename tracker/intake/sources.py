@@ -13,7 +13,7 @@ from tracker.errors import Refused
 from tracker.intake.schedule import lease_name
 from tracker.inventory.watching import attach_components
 from tracker.ledger import entries
-from tracker.models import Component, Finding, Role, Source, User
+from tracker.models import Component, Finding, Role, Source
 from tracker.models.secrets import seal
 from tracker.outbox.leases import Busy, hold
 from tracker.triage.wording import checked_text
@@ -43,7 +43,7 @@ def add_source(
     github_token: str = "",
 ) -> Source:
     """OSV and GitHub are asked by default only about the public repository that the profile names."""
-    _require_admin(by, "add a source")
+    entries.require(by, Role.ADMIN, "add a source")
     name = name.strip()
     if not _NAME.fullmatch(name):
         raise Refused("A source's name has up to 100 letters, digits, dots, hyphens and underscores.", field="name")
@@ -73,7 +73,7 @@ def add_source(
 
 def change_source(source: Source, by: entries.Actor, *, profile: str = "", url: str = "", **options: Any) -> Source:
     """Takes the keywords of `add_source`, and leaves alone what is not given. A URL brings its own credentials."""
-    _require_admin(by, "change a source")
+    entries.require(by, Role.ADMIN, "change a source")
     with entries.writing():
         source.refresh_from_db()
         before = {field.name: getattr(source, field.name) for field in Source._meta.concrete_fields}
@@ -94,7 +94,7 @@ def change_source(source: Source, by: entries.Actor, *, profile: str = "", url: 
 
 
 def pause_source(source: Source, paused: bool, by: entries.Actor) -> None:
-    _require_admin(by, "pause or resume a source")
+    entries.require(by, Role.ADMIN, "pause or resume a source")
     with entries.writing():
         if Source.objects.filter(pk=source.pk, paused=not paused).update(paused=paused):
             summary = f"{'Paused' if paused else 'Resumed'} watching {source}"
@@ -104,7 +104,7 @@ def pause_source(source: Source, paused: bool, by: entries.Actor) -> None:
 
 def remove_source(source: Source, by: entries.Actor) -> None:
     """Only while nothing that an auditor may ask about rests on it."""
-    _require_admin(by, "remove a source")
+    entries.require(by, Role.ADMIN, "remove a source")
     keep = f"{source} has findings, plans, policies or reviews on record, which must stay. Pause it instead."
     try:
         with hold(lease_name(source.pk)), entries.writing():
@@ -122,11 +122,6 @@ def remove_source(source: Source, by: entries.Actor) -> None:
         raise Refused(f"{source} is being synced. Remove it when that has ended.") from None
     except ProtectedError:
         raise Refused(keep) from None
-
-
-def _require_admin(by: entries.Actor, act: str) -> None:
-    if isinstance(by, User):
-        by.require(Role.ADMIN, act)
 
 
 def _set_profile(source: Source, name: str) -> Profile:
