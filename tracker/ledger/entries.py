@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from tracker.ledger.chain import GENESIS, BrokenChain, Link, canonical, digest_of, extend, verify_links
@@ -17,6 +17,8 @@ SYSTEM = "system"
 COMMAND_LINE = "command line"
 
 _WRITE_LOCK = 0x7166_6C65_6467
+_ENTRIES_A_READ = 500
+_UNREADABLE = "was changed: it can no longer be read"
 
 
 def actor_name(actor: Actor) -> str:
@@ -75,9 +77,31 @@ def verify() -> LedgerHead:
     with writing():
         end = head()
         last = LedgerEntry.objects.values_list("sequence", flat=True).last() or 0
-    entries = LedgerEntry.objects.filter(sequence__lte=last).iterator(chunk_size=500)
-    verify_links(_links(entries), end.sequence, end.chain)
+    verify_links(_links(_readable_entries(last)), end.sequence, end.chain)
     return end
+
+
+def _readable_entries(last: int) -> Iterator[LedgerEntry]:
+    """SQLite keeps whatever is written to a column: a date that is none, or bytes in place of text."""
+    rest, done, step = LedgerEntry.objects.filter(sequence__lte=last), 0, _ENTRIES_A_READ
+    while True:
+        try:
+            batch = list(rest[:step])
+        except (ValueError, OperationalError) as error:
+            if isinstance(error, OperationalError) and "decode" not in str(error):
+                raise
+            if step == 1:
+                raise BrokenChain(done + 1, _UNREADABLE) from error
+            step = 1
+            continue
+        if not batch:
+            return
+        for entry in batch:
+            if entry.at is None or not isinstance(entry.body, str) or not isinstance(entry.salt, str):
+                raise BrokenChain(entry.sequence, _UNREADABLE)
+            yield entry
+        done = batch[-1].sequence
+        rest = LedgerEntry.objects.filter(sequence__gt=done, sequence__lte=last)
 
 
 def _links(entries: Iterable[LedgerEntry]) -> Iterator[Link]:
