@@ -42,8 +42,8 @@ def unjudged_sources() -> QuerySet[Source]:
 
 def request_sync(source: Source, by: entries.Actor) -> None:
     entries.require(by, Role.ANALYST, "start a sync")
-        if source.paused:
-            raise Refused(f"{source} is paused. Resume it first.")
+    if source.paused and isinstance(by, User):
+        raise Refused(f"{source} is paused. Resume it first.")
     source.next_sync_at = timezone.now()
     Source.objects.filter(pk=source.pk).update(next_sync_at=source.next_sync_at)
 
