@@ -21,6 +21,7 @@ class Origins:
     def __init__(self, history: History, sources: Sources, tracer: Tracer) -> None:
         self._history, self._sources, self._tracer = history, sources, tracer
         self._suspects = lru_cache(maxsize=256)(self._list_suspects)
+        self._of_kind = lru_cache(maxsize=64)(self._list_kind)
         self._holds_strays = lru_cache(maxsize=4096)(self._look_for_strays)
 
     def explain(self, fix: Fix, release: str) -> Verdict:
@@ -158,13 +159,11 @@ class Origins:
     def _list_suspects(self, release: str, kind: str, folder: str | None) -> list[str]:
         """Files of the same kind that the main branch has since lost, and the neighbours of a file since created."""
         kept = self._sources.files(self._history.refs.main.sha)
-        return [
-            path
-            for path in self._sources.files(release)
-            if path.endswith(kind)
-            and (path not in kept or path.rpartition("/")[0] == folder)
-            and paths.role(path) <= paths.SUPPORT
-        ][:MOST_STRAYS]
+        return [path for path, home in self._of_kind(release, kind) if path not in kept or home == folder][:MOST_STRAYS]
+
+    def _list_kind(self, release: str, kind: str) -> list[tuple[str, str]]:
+        found = (path for path in self._sources.files(release) if path.endswith(kind))
+        return [(path, path.rpartition("/")[0]) for path in found if paths.role(path) <= paths.SUPPORT]
 
 
 def _likeness(clue: Clue, written: bytes) -> float:

@@ -9,7 +9,6 @@ from functools import cached_property, lru_cache
 from tracker.upstreams.repository import Repository
 
 LARGEST = 3_000_000
-NEIGHBOURS = 3
 REMEMBERED_BYTES = 32_000_000
 
 _LAYOUT = b" \t\r\f{},\\"
@@ -60,12 +59,6 @@ class Source:
     def squashed_lines(self) -> list[bytes]:
         """In step with `written_lines`; many are empty."""
         return self.content.translate(_QUOTES, self._layout).split(b"\n")
-
-    def around(self, index: int) -> list[bytes]:
-        """The nearest lines of code before and after one."""
-        lines = self.written_lines()
-        sides = lines[max(index - 12, 0) : index][::-1], lines[index + 1 : index + 13]
-        return [line for side in sides for line in [line for line in side if len(words(line)) > 2][:NEIGHBOURS]]
 
     def share_of(self, marks: tuple[bytes, ...]) -> float:
         return sum(mark in self.text for mark in marks) / (len(marks) or 1)

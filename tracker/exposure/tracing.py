@@ -14,6 +14,7 @@ from tracker.upstreams.history import History
 MOST_STEPS = 20
 MOST_FILES = 150
 COMMONPLACE = 20
+NEIGHBOURS = 3
 # How alike two lines must be to count as one line reworded: in place, moving with its function, or leaving it.
 SAME_FUNCTION = 0.55
 WITH_FUNCTION = 0.7
@@ -44,7 +45,9 @@ class Tracer:
         self._changed = lru_cache(maxsize=64)(history.repository.changed_files)
         self._successor = lru_cache(maxsize=4096)(self._find_successor)
         self._holds = lru_cache(maxsize=65_536)(self._look)
-        self._novel = lru_cache(maxsize=32)(_lines_only_in)
+        self._novel = lru_cache(maxsize=32)(self._lines_only_in)
+        self._written = lru_cache(maxsize=8)(Source.written_lines)
+        self._squashed = lru_cache(maxsize=8)(Source.squashed_lines)
         self._is_leap = lru_cache(maxsize=4096)(lambda one, other: len(self._changed(one, other)) > MOST_FILES)
         self.route = lru_cache(maxsize=16)(self._find_route)
         self._lineage = lru_cache(maxsize=32)(history.first_parents)
@@ -137,7 +140,8 @@ class Tracer:
         if moved == taken:
             return taken
         places = [number for number, line in novel if line == clue.written]
-        beside = product((line for number in places[:4] for line in ours.around(number)), theirs.around(index))
+        ours_beside = (line for number in places[:4] for line in _around(self._written(ours), number))
+        beside = product(ours_beside, _around(self._written(theirs), index))
         return bool(places) and all(resemblance(words(one), words(other)) < WITH_FUNCTION for one, other in beside)
 
     def _in_other_files(self, clue: Clue, holding: str, lacking: str, stays: bool) -> Clue | None:
@@ -159,6 +163,13 @@ class Tracer:
                     if (nearby or score >= (OUT_OF_FUNCTION if stays else WITH_FUNCTION)) and score + nearby > best[0]:
                         best = score + nearby, Clue.at(path, other, index, written)
         return best[1]
+
+    def _lines_only_in(self, source: Source, other: Source | None) -> list[tuple[int, bytes]]:
+        lines = self._squashed(source)
+        novel = set(lines).difference(self._squashed(other) if other else ())
+        written = self._written(source) if novel else []
+        indexes = compress(range(len(lines)), map(novel.__contains__, lines))
+        return [(index, written[index]) for index in indexes if len(lines[index]) >= 6]
 
     def _also_changed(self, own: str, holding: str, lacking: str) -> list[tuple[str, str | None, str]]:
         """Likeliest first: the same content, the same name, then files that only the other side has."""
@@ -192,9 +203,7 @@ def _renamed_to_another(clue: Clue, name: bytes, known: Source, other: Source) -
     return max(likeness.values()) > max(likeness[clue.function], WITH_FUNCTION)
 
 
-def _lines_only_in(source: Source, other: Source | None) -> list[tuple[int, bytes]]:
-    lines = source.squashed_lines()
-    novel = set(lines).difference(other.squashed_lines() if other else ())
-    written = source.written_lines() if novel else []
-    indexes = compress(range(len(lines)), map(novel.__contains__, lines))
-    return [(index, written[index]) for index in indexes if len(lines[index]) >= 6]
+def _around(lines: list[bytes], index: int) -> list[bytes]:
+    """The nearest lines of substance before and after one."""
+    sides = lines[max(index - 12, 0) : index][::-1], lines[index + 1 : index + 13]
+    return [line for side in sides for line in [line for line in side if len(words(line)) > 2][:NEIGHBOURS]]
