@@ -10,7 +10,7 @@ from training.priors import SERIOUSNESS, class_priors
 
 CLASSES = ("memory-safety", "parser", "other-security")
 
-COMMIT_THRESHOLDS = Thresholds(relevant=0.17, worth_a_look=0.06, serious=0.42)
+COMMIT_THRESHOLDS = Thresholds(relevant=0.15, worth_a_look=0.06, serious=0.42)
 NOTE_THRESHOLDS = Thresholds(relevant=0.35, worth_a_look=0.1, serious=0.4)
 
 _SUBJECT_AS_NOTE = 0.3

@@ -2,6 +2,7 @@
 
 from tracker.detection.combinations import ASIDES, COMBINATIONS
 from tracker.detection.diffs import CODE
+from tracker.detection.edits import EDITS
 from tracker.detection.signals import Signal
 from tracker.detection.wording import WORDING
 
@@ -21,6 +22,8 @@ _RELEVANCE = {
     "files:operator-side": -0.7,
     "lines:only-wiring": -1.0,
     "files:new": -0.7,
+    "files:writers": -1.0,
+    "function:sets-up": -0.5,
     "test:crash-sample": 1.5,
     "surface:tool-call-parser": 1.0,
     "surface:reasoning-parser": 1.0,
@@ -35,7 +38,7 @@ SERIOUSNESS = {
     "says:access-control": 2.0,
     "says:denial-of-service": 3.0,
     "says:endless-loop": 2.5,
-    "says:advisory": 2.0,
+    "says:advisory": 3.0,
     "says:security": 1.0,
     "section:security": 2.0,
     "says:library-update": 1.5,
@@ -62,6 +65,7 @@ def class_priors(fix_class: str) -> dict[str, float]:
     priors = {f"diff:{name}": _prior(code.signal, fix_class) for name, code in CODE.items()}
     for source, share in _SHARE_BY_SOURCE.items():
         priors |= {f"{source}:{name}": share * _prior(signal, fix_class) for name, signal in WORDING.items()}
+    priors |= {f"diff:{name}": prior for name, (_, prior) in EDITS.items()}
     priors |= COMBINATIONS | _RELEVANCE
     if fix_class == "other-security":
         priors["says:advisory"] += 1.5  # An advisory that says nothing more falls in this class.

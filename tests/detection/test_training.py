@@ -5,12 +5,13 @@ from tracker.detection.classifier import CLASSIFIER_VERSION, fingerprint
 from tracker.detection.combinations import COMBINATIONS, GROUPS, members_of
 from tracker.detection.decision import decide
 from tracker.detection.diffs import CODE
+from tracker.detection.edits import EDITS
 from tracker.detection.model import load_model
 from tracker.detection.signals import DATA
 from tracker.detection.wording import WORDING
 from training import corpus
 
-KNOWN = {"diff": CODE, "says": WORDING, "mentions": WORDING, "comment": WORDING}
+KNOWN = {"diff": CODE | EDITS, "says": WORDING, "mentions": WORDING, "comment": WORDING}
 
 
 def unknown(features):

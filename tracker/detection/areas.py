@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from tracker.detection.paths import language_of
 from tracker.detection.wording import split_name
+from tracker.upstreams.changes import Hunk
 
 _MEDIA_FORMATS = (
     r"image plugin|image file|font file|png|jpe?g|gif|tiff?|bmp|webp|tga|avif|ico|exif|wave?|ogg|flac|mp [34]"
@@ -17,7 +19,7 @@ _AREAS = {
     r"|parsers? (?:src )?tools?",
     "reasoning-parser": r"reasoning|thinking",
     "structured-output": r"structured outputs?|guided decoding|grammars?|xgrammar|json schema",
-    "template": r"templates?|jinja$|renderers?|chat utils|sandbox",
+    "template": r"templates?|jinja$|sandbox",
     "model-file": r"gguf|safetensors|model loader|fs ggml|onnx|convert reader",
     "multimodal": rf"multimodal|media|mtmd|imageproc|audio|video|{_MEDIA_FORMATS}",
     "archive": r"zip(?:file|import)?|tar(?:file)?|gzip|zlib|bz 2|lzma|zstd|archive|inflate|unzip",
@@ -41,6 +43,10 @@ _READING_FUNCTION = re.compile(
     r"|reader|next token)\b"
 )
 _WRITING_FUNCTION = re.compile(r"\b(?:save|write|writer|encode|encoder|dump|serialize|print)\b")
+_BUILDS_PROMPTS = re.compile(r"\b(?:renderers?|chat utils|tokenizers .{1,40} encoding)\b")
+_WRITING_FILE = re.compile(r"\b\w{0,8}(?:save|writer?|encoder?)\b")
+_SETTING_UP = re.compile(r"^(?:init|post init|main|warmup)\b")
+_DEFINITION = re.compile(r" {1,20}(?:async |pub )?(?:def|fn) ")
 _FUNCTION_NAME = re.compile(r"(\w{1,80}) ?[(<]")
 _READS_BYTES = re.compile(
     r"unpack(?:_from)?\(|from_(?:[bl]e_)?bytes|\.(?:read\w{0,12}|seek|tell)\(|binary\.(?:Read|Little|Big)"
@@ -74,11 +80,29 @@ def is_operator_side(path: str) -> bool:
 
 
 @lru_cache(maxsize=16384)
+def builds_prompts(path: str) -> bool:
+    return bool(_BUILDS_PROMPTS.search(split_name(path[-200:])))
+
+
+@lru_cache(maxsize=16384)
+def only_writes(path: str) -> bool:
+    return bool(_WRITING_FILE.search(split_name(path[-200:].rpartition("/")[2])))
+
+
+def function_around(hunk: Hunk) -> str:
+    """Git's heading names a Python method's class, so a definition just above the change goes first."""
+    above = list(takewhile(lambda line: line[:1] == " ", hunk.lines[:10]))
+    return next((line.strip() for line in reversed(above) if _DEFINITION.match(line)), hunk.heading)[:200]
+
+
+@lru_cache(maxsize=16384)
 def direction_of(hunk_heading: str) -> str:
-    """`reads-input`, `writes-output`, or empty where the function's name does not say."""
+    """`reads-input`, `writes-output`, `sets-up`, or empty where the function's name does not say."""
     names = " / ".join(map(split_name, _FUNCTION_NAME.findall(hunk_heading[:200])))
     if _READING_FUNCTION.search(names):
         return "reads-input"
+    if _SETTING_UP.match(names):
+        return "sets-up"
     return "writes-output" if _WRITING_FUNCTION.search(names) else ""
 
 

@@ -35,7 +35,8 @@ GROUPS: dict[str, frozenset[str]] = {
     | _named("opens", "add rework improve document"),
     "native": _named("language", "c cuda triton"),
     "compiled": _named("language", "go rust"),
-    "model-output-code": _named("surface", "tool-call-parser reasoning-parser structured-output template"),
+    "model-output-code": _named("surface", "tool-call-parser reasoning-parser structured-output template")
+    | {"code:builds-prompts"},
     "format-code": _named("surface", "data-format source-parser archive model-file multimodal") | {"code:reads-bytes"},
     "input-topic": _named("says", "parsing model-output data-format"),
     "input-code": _named("any", "model-output-code format-code") | {"function:reads-input"},
@@ -46,6 +47,7 @@ GROUPS: dict[str, frozenset[str]] = {
     "input-guard": _named(
         "diff", "length-check limit-added input-refused bad-input-named exception-caught zero-check recursion-guard"
     ),
+    "check-edit": _named("diff", "guard-inserted condition-extended boundary-moved value-clamped"),
     "hard-to-reach": _named("says", "allocation-failure special-build lifecycle data-race operator-side"),
 }
 
@@ -73,7 +75,7 @@ COMBINATIONS: dict[str, float] = {
     "says:allocation-failure + any:repair + !says:leak": 0.3,
     "says:data-race + says:special-build": 1.0,
     "says:crash + says:reentrancy": 0.5,
-    "says:rewording + any:input-code": -1.0,
+    "says:rewording + any:input-code": -2.0,
     "any:memory-fault + says:odd-input": 0.0,
     "says:malformed-input + any:repair": 0.7,
     "says:crash + section:core + !any:hard-to-reach": 0.3,
@@ -167,6 +169,30 @@ COMBINATIONS: dict[str, float] = {
     "diff:eval-removed + lines:over-80": -2.0,
     "diff:unsafe-load-removed + !lines:over-30": 1.0,
     "diff:memory-zeroed + diff:empty-buffer-removed": 1.0,
+    "any:check-edit + any:native + !any:other-purpose + !lines:over-12": 0.5,
+    "any:check-edit + any:input-code + !any:other-purpose + !lines:over-30": 0.5,
+    "any:check-edit + any:alarm": 0.3,
+    "diff:guard-inserted + any:memory-guard": 0.4,
+    "diff:type-widened + any:native + any:repair": 0.4,
+    "says:safety-check + any:native": 1.0,
+    "says:safety-check + any:input-code": 0.5,
+    "says:collector + any:native + any:repair": 1.0,
+    "mentions:collector + any:native + any:fix": 0.5,
+    "says:gpu-buffer + surface:kernel + any:fix": 0.7,
+    "says:hang + surface:kernel + any:native": 1.5,
+    "says:hang + any:fix + says:shared-state": 0.5,
+    "says:data-race + surface:kernel": 1.0,
+    "any:memory-fault-remarked + any:fix + !lines:over-200": 1.0,
+    "any:memory-fault-remarked + surface:kernel + !lines:over-80": 0.5,
+    "any:attack-remarked + !lines:over-80": 0.7,
+    "test:expects-an-error + any:format-code + any:input-guard + !lines:over-30": 0.7,
+    "test:crash-sample + any:native": 0.7,
+    "diff:output-parser-changed + any:fix + !lines:over-80": 0.7,
+    "says:limit + surface:network": 1.0,
+    "says:limit + surface:multimodal": 0.7,
+    "function:sets-up + any:model-output-code + !function:reads-input + !lines:over-12": -0.5,
+    "any:format-code + language:python + any:repair + test:added + !any:other-purpose + !lines:over-30": 0.4,
+    "says:writing + !says:reading + !says:parsing + any:format-code + !any:alarm": -0.5,
 }
 
 

@@ -25,6 +25,7 @@ _TEST_NAME = re.compile(
 _CRASH_SAMPLE = re.compile(
     r"crash|fuzz|\boom|timeout|\bpoc|cve|overflow|overrun|oob|bomb|corrupt|invalid|malformed|broken|trunc|regress"
 )
+_CRASH_FOLDER = re.compile(r"(?:fuzz|crash|poc|corpus)\w{0,8}/(?![\w/]*\.(?:c|cc|cpp|h|rs|sh|txt|toml)$)")
 _VERSION_LINE = re.compile(r"(?:#define |const )?\w{0,20}version\w{0,20}(?: ?=)? ?[\"'(]?\d", re.IGNORECASE)
 _WIRING = re.compile(
     r"from \S+ import |import |use \w+::|#include|(?:async )?def |class |super\(\)|@\w|logg?(?:er)?\.|slog\.|[()\]:,]+$"
@@ -34,6 +35,7 @@ _MARKUP = re.compile(
     r"</?\|?\w{0,12}(?:think|tool|function|param|channel|invoke)|\[TOOL_CALLS\]"
     r"|[_.]parse\w{0,20}\(|extract_\w{1,30}\("
 )
+_EXPECTS_ERROR = re.compile(r"raises\(|assert_?(?:[Rr]aise|[Tt]hrow|error)|(?:is|unwrap|expect)_err\(|checkerror")
 _TESTS_BEGIN = re.compile(r"mod tests\b|#\[cfg\(test\)\]|#\[(?:tokio::)?test\]")
 
 
@@ -147,7 +149,7 @@ def _collect_file(diff: Diff, file: FileChange) -> None:
         )
         if in_tests:
             diff.test_lines.append(line)
-        elif _is_comment(line.text, language):
+        elif is_comment(line.text, language):
             diff.comments.append(line)
         else:
             diff.removed += line.removed
@@ -157,7 +159,7 @@ def _collect_file(diff: Diff, file: FileChange) -> None:
                 diff.code[language].append(line)
 
 
-def _is_comment(text: str, language: str) -> bool:
+def is_comment(text: str, language: str) -> bool:
     if text.startswith("#"):
         return language in ("python", "script")
     if language == "python":
@@ -196,7 +198,7 @@ def read_tests(seen: Observations, files: Sequence[FileChange], inline: Sequence
     lines = list(inline)
     for file in files:
         name = file.path.rpartition("/")[2][:MAX_LINE]
-        if file.kind == "added" and _CRASH_SAMPLE.search(name.lower()):
+        if file.kind == "added" and (_CRASH_SAMPLE.search(name.lower()) or _CRASH_FOLDER.search(file.path[-200:])):
             seen.add("test:crash-sample", Reason("Adds a test file that is named for bad input.", name, file.path))
         elif file.kind == "added" and not language_of(file.path):
             seen.add("test:sample")
@@ -207,6 +209,8 @@ def read_tests(seen: Observations, files: Sequence[FileChange], inline: Sequence
         seen.add("test:added")
     if sample := next((line for line in added[:80] if _MARKUP.search(line.text)), None):
         seen.add("test:feeds-a-parser", sample.reason("A new test feeds text to a parser."))
+    if refusal := next((line for line in added[:80] if _EXPECTS_ERROR.search(line.text)), None):
+        seen.add("test:expects-an-error", refusal.reason("A new test expects some input to be refused."))
     remarks = 0
     for line in added:
         if named := _TEST_NAME.search(line.text) if "(" in line.text or "name:" in line.text else None:

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracker.detection import diffs, prose
-from tracker.detection.areas import PARSING_AREAS, direction_of, is_operator_side, line_that_reads_bytes
+from tracker.detection import areas, diffs, edits, prose
 from tracker.detection.assessment import Reason
 from tracker.detection.combinations import combine
 from tracker.detection.paths import Role, language_of, role_of
@@ -79,6 +78,8 @@ def observe_commit(commit: Commit, files: dict[Role, list[FileChange]], profile:
     _read_files(seen, shipped, profile)
     _read_shape(seen, shipped, diff)
     diffs.read_code(seen, diff)
+    if diff.added + diff.removed <= edits.MAX_LINES and not diff.unread:
+        edits.read_edits(seen, shipped)
     if diff.added + diff.removed <= diffs.MAX_LINES_OF_COMMIT:
         diffs.read_comments(seen, diff)
         diffs.read_tests(seen, files["test"][:MAX_FILES], diff.test_lines)
@@ -94,7 +95,7 @@ def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Prof
     for file in shipped:
         seen.add(f"language:{language_of(file.path)}")
         surfaces = surfaces_of_path(file.path, profile)
-        parsing += not PARSING_AREAS.isdisjoint(surfaces)
+        parsing += not areas.PARSING_AREAS.isdisjoint(surfaces)
         if file.kind == "added":
             seen.add("files:new")
             continue
@@ -105,26 +106,31 @@ def _read_files(seen: Observations, shipped: Sequence[FileChange], profile: Prof
             _read_surroundings(seen, file)
     if 2 * parsing >= len(shipped):
         seen.add("files:mostly-parsers")
-    if all(is_operator_side(file.path) for file in shipped):
+    if all(areas.is_operator_side(file.path) for file in shipped):
         seen.add("files:operator-side")
+    if all(areas.only_writes(file.path) for file in shipped):
+        seen.add("files:writers")
 
 
 def _read_headings(seen: Observations, file: FileChange) -> None:
     for hunk in file.hunks[:6]:
-        direction = direction_of(hunk.heading)
-        if direction == "writes-output":
-            seen.add("function:writes-output")
-        elif direction:
-            reason = Reason("Changes a function that reads input.", hunk.heading[:200], file.path, hunk.new_start)
+        function = areas.function_around(hunk)
+        direction = areas.direction_of(function)
+        if direction == "reads-input":
+            reason = Reason("Changes a function that reads input.", function, file.path, hunk.new_start)
             seen.add("function:reads-input", reason)
+        elif direction:
+            seen.add(f"function:{direction}")
         if file.path.endswith(".py") and any("tl." in line[:200] for line in hunk.lines[:40]):
             seen.add("language:triton")
 
 
 def _read_surroundings(seen: Observations, file: FileChange) -> None:
     seen.features.update(f"word:path:{word}" for word in split_name(file.path[-200:]).split())
+    if areas.builds_prompts(file.path):
+        seen.add("code:builds-prompts", Reason("Changes code that builds a model's prompt.", path=file.path))
     for hunk in file.hunks[:3]:
-        if line := line_that_reads_bytes(hunk.lines):
+        if line := areas.line_that_reads_bytes(hunk.lines):
             seen.add("code:reads-bytes", Reason("Changes code that takes raw input apart.", line, file.path))
             return
 

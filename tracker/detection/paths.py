@@ -23,7 +23,7 @@ _LANGUAGE_OF = {suffix: language for language, suffixes in _LANGUAGES.items() fo
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|testsuite|test262|unittests?|[\w-]{1,30}[_-]tests?|tests?[_-][\w-]{1,30}|testes"
     r"|__tests__|fuzz|fuzzers?|fuzzing|oss-fuzz|regress|jstests|bintest|e2e)/|^(?:specs?|integration)/"
-    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+|runtests?[^/]*)$|[_.-](?:tests?|unittest|spec|fuzzer)\.\w+$",
+    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+|run[_-]?tests?[^/]*|unittest\.c|\w{1,12}-test[^/]*)$|[_.-](?:tests?|unittest|spec|fuzzer)\.\w+$",
     re.IGNORECASE,
 )
 _NOTE = re.compile(
@@ -38,7 +38,7 @@ _DEPENDENCY = re.compile(
 _NOT_SHIPPED = re.compile(
     r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|benches|benchmarks?|cmake|m4)/"
     r"|^(?:scripts|build|tasks|contrib|samples?|demos?|bench|ci|docker|packaging|winbuild)/"
-    r"|(?:^|/)(?:setup|noxfile|selftest|build_config)\.\w+$|\.pyi$",
+    r"|(?:^|/)(?:setup|noxfile|selftest|build_config|bench(?:mark)?(?:_\w+)?)\.\w+$|\.pyi$",
     re.IGNORECASE,
 )
 # Whatever is not known to be something else may be code, in a language that we do not know.
@@ -46,7 +46,7 @@ _NOT_CODE = re.compile(
     r"(?:^|/)(?:[^./]*|\.[^/]*|(?:docker|make)file[^/]*)$|\.(?:md|mdx|rst|txt|adoc|tex|of|pod|man|\d|html?|css|json\w?|ya?ml|toml"
     r"|cfg|conf|ini|lock|sum|csv|xml|svg|png|jpe?g|gif|ico|webp|pdf|ttf|zip|gz|whl|bin|dat|in|ac|am|m4|mk|mak|cmake|bazel"
     r"|bzl|gn|gyp|build|rake|gemspec|gembox|sh|bat|cmd|ps1|props|targets|\w*proj|filters|sln|def|rc|wxs|iss|plist|po|pot|snap"
-    r"|pem|supp|spec|patch|diff|cff|tcl|nix)$",
+    r"|pem|supp|xc\w+|pbxproj|prebuilt|vim|spec|patch|diff|cff|tcl|nix)$",
     re.IGNORECASE,
 )
 _GENERATED = re.compile(r"\.(?:tab\.[ch]|pb\.(?:go|cc|h)|min\.js|gen\.\w+|inc\.h)$|_pb2\.py$")
