@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.changes import change, commit
 from tracker.detection.assessment import Reason
-from tracker.detection.classifier import can_matter, classify_commit, needs_diff
+from tracker.detection.classifier import classify_commit
 from tracker.detection.observe import files_by_role, observe_commit
 from tracker.upstreams.profile import load_profile, parse_profile
 
@@ -151,14 +151,8 @@ def test_reverting_a_revert_is_the_fix_again():
     ],
 )
 def test_only_shipped_files_can_matter(path, profile, matters):
-    assert can_matter([path], profile) is matters
     made = commit("Fix CVE-2030-1234, a heap buffer overflow", change(path, "-a", "+b"))
     assert classify_commit(made, profile).relevant is matters
-
-
-def test_tests_and_notes_are_worth_diffing_but_documents_are_not():
-    paths = ["Lib/test/test_ssl.py", "Misc/NEWS.d/next/Library/a.rst", "Doc/library/ssl.rst"]
-    assert [needs_diff(path, CPYTHON) for path in paths] == [True, True, False]
 
 
 def test_a_version_bump_is_not_the_fix_that_its_changelog_lists():

@@ -10,7 +10,6 @@ from tracker.detection.decision import Decision, decide
 from tracker.detection.explain import reasons_for
 from tracker.detection.model import Model, load_model
 from tracker.detection.observe import files_by_role, fragments_of, observe_commit, observe_note
-from tracker.detection.paths import role_of
 from tracker.detection.signals import DATA, Observations
 from tracker.upstreams.changes import Commit, NoteEntry
 from tracker.upstreams.profile import BUILT_IN, Profile
@@ -30,16 +29,6 @@ CLASSIFIER_VERSION = fingerprint([Path(__file__).parent, DATA, BUILT_IN])
 _COMMITS = load_model(DATA / "commits.json")
 _NOTES = load_model(DATA / "notes.json")
 _NOTHING_SHIPPED = Assessment(0.0, False, False, "none", "", False)
-
-
-def needs_diff(path: str, profile: Profile) -> bool:
-    """Whether the classifier reads this file's hunks."""
-    return role_of(path, profile) in ("shipped", "test", "note")
-
-
-def can_matter(paths: Iterable[str], profile: Profile) -> bool:
-    """False when a commit that touches only these files gets the same assessment without its hunks."""
-    return any(role_of(path, profile) in ("shipped", "dependency") for path in paths)
 
 
 def classify_commit(commit: Commit, profile: Profile) -> Assessment:

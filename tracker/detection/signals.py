@@ -31,9 +31,6 @@ class Observations:
         if reason:
             self.reasons.setdefault(feature, reason)
 
-    def any_of(self, *features: str) -> bool:
-        return not self.features.isdisjoint(features)
-
 
 def read_signals(file_name: str) -> list[tuple[Signal, dict[str, Any]]]:
     """Each signal of a data file, with the table that defines it."""
