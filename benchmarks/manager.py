@@ -72,7 +72,7 @@ class Manager(Person):
                 if not (kind := self._take_next_step()):
                     return done
                 done.update([kind, *self._get_approvals()])
-            self.slowest[kind] = max(spent.seconds, self.slowest.get(kind, 0))
+            self.slowest[kind] = max(spent.cost, self.slowest.get(kind, 0))
         raise RuntimeError(f"The work does not end: {dict(done)}. {self.open('/').text}")
 
     def _take_next_step(self) -> str:

@@ -57,7 +57,7 @@ class Site:
         tallies = apps.get_model("tracker", "Tally").objects
         widest = tallies.values("fix__public_id").annotate(size=Sum("count")).order_by("-size", "fix__public_id")
         self.fix = f"/fixes/{widest[0]['fix__public_id']}/"
-        return {"import and match": first.seconds, "import again": again.seconds}
+        return {"import and match": first.cost, "import again": again.cost}
 
     def findings(self) -> int:
         return apps.get_model("tracker", "Finding").objects.count()
@@ -66,7 +66,7 @@ class Site:
         address = {"overview": "/", "queue": "/queue/?tab=all", "fix": f"{self.fix}?tab=all"}[page]
         with CaptureQueriesContext(connection) as queries, timed() as spent:
             self.manager.fetch(address)
-        return spent.seconds, len(queries)
+        return spent.cost, len(queries)
 
     def decide(self) -> dict[str, float]:
         """One request records the decision. The time includes the page that follows it."""
@@ -76,7 +76,7 @@ class Site:
         decided = apps.get_model("tracker", "Decision").objects.get().findings.count()
         if decided != len(self.world.hosts):
             raise RuntimeError(f"The decision covers {decided} of {len(self.world.hosts)} deployments.")
-        return {"decide one fix on every deployment": spent.seconds}
+        return {"decide one fix on every deployment": spent.cost}
 
     def clear_the_overview(self) -> dict[str, float]:
         self.manager.work()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import django
 from django.core.management import call_command
+from django.db import connection
 
 from benchmarks import fleet
 from benchmarks.histories import History
@@ -26,6 +27,11 @@ class Spent:
     seconds: float = 0
     processor_seconds: float = 0
     """With git's and the sync's helper processes, and without a database server's."""
+
+    @property
+    def cost(self) -> float:
+        """SQLite works in this process, and other work disturbs processor time less than it does the clock."""
+        return self.processor_seconds if connection.vendor == "sqlite" else self.seconds
 
 
 class World:
