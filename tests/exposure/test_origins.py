@@ -148,3 +148,17 @@ def test_a_backport_of_a_fix_from_before_the_window_is_in_the_newer_line(repo):
     change = judged.grouping.change_of(backport)
     verdicts = [judged.judge.at_commit(change, repo.sha(tag)).status for tag in ("v1.1.0", "v1.2.0")]
     assert verdicts == ["affected", "fixed"]
+
+
+def test_a_rewrite_from_one_unsafe_call_to_another_did_not_bring_the_fault(repo):
+    repo.edit("Rework", PATH, COPY, '    sprintf(tmp, "%s", name);\n')
+    fix = repo.edit("Bound it", PATH, "sprintf(tmp,", "snprintf(tmp, sizeof tmp,")
+    assert around_the_fault(repo, fix) == ["unknown", "affected"]
+
+
+def test_a_squashed_backport_is_read_under_the_files_old_name(repo):
+    repo.commit("Rename", {PATH: None, "src/header.c": PARSER})
+    fix = repo.edit("Check the length", "src/header.c", COPY, GUARD + COPY)
+    repo.commit("Sync", {PATH: PARSER.replace(COPY, GUARD + COPY), "src/more.c": "int more;\n"}, on="1.0")
+    release(repo, "1.0.1", on="1.0")
+    assert Judged(repo).statuses(fix, "1.0.0", "1.0.1") == ["affected", "fixed"]

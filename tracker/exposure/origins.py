@@ -1,5 +1,6 @@
 """Judges a release that shows neither form of a fix word for word, by where the faulty lines came from."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -16,6 +17,12 @@ MOST_STRAYS = 1500
 STRAY_CLUES = 6
 SAME_LINE = 0.85
 
+_HAZARDS = (
+    re.compile(rb"(?:(?:str|stp|wcs)(?:cpy|cat)|v?sprintf|mem(?:cpy|move)|gets|scanf)\("),
+    re.compile(rb"(?:(?<!literal_)eval|exec|system|popen)\(|shell=True"),
+    re.compile(rb"(?:pickle|marshal|yaml|torch)\.loads?\(|recv_pyobj\("),
+)
+
 
 class Origins:
     def __init__(self, history: History, sources: Sources, tracer: Tracer) -> None:
@@ -30,7 +37,7 @@ class Origins:
         fates = []
         for edit, fate in self._fates(fix, release):
             if fate.kind == "present":
-                return self._present(fate.clue, edit, release)
+                return self._present(fate.clue, edit, fix, release)
             fates.append(fate)
         if not fates:
             return Verdict("unknown", "The fix changes no existing code that could be looked for.")
@@ -41,7 +48,18 @@ class Origins:
                 earlier = describe(self._history, fate.commit)
                 reason = f"The fix completes an earlier one, {earlier}, and {fate.clue.place} has neither."
                 return Verdict("affected", reason, fate.commit)
+        if fate_of_hazard := next((fate for fate in fates if self._replaced_a_like_hazard(fate, release)), None):
+            reason = f"The faulty line came with a rewrite, and {fate_of_hazard.clue.place} has a call as unsafe."
+            return Verdict("unknown", reason, fate_of_hazard.commit)
         return self._absent(fates)
+
+    def _replaced_a_like_hazard(self, fate: Fate, release: str) -> bool:
+        """A rewrite that swaps one unsafe call for another of its kind did not bring the fault."""
+        if fate.kind != "added-later" or not fate.rewritten:
+            return False
+        kind = next((calls for calls in _HAZARDS if calls.search(fate.clue.text)), None)
+        source = self._sources.at(release, fate.clue.path)
+        return bool(kind and source and kind.search(source.body(fate.clue.function)))
 
     def _outgrew(self, fix: Fix, release: str) -> bool:
         """Whether the fix is an older branch's own, and upstream had ample time to bring it to this release."""
@@ -105,8 +123,10 @@ class Origins:
             return Fate("added-later", clue, fate.commit, rewritten=True) if is_other_code else fate
         return fate
 
-    def _present(self, clue: Clue, edit: Edit, release: str) -> Verdict:
+    def _present(self, clue: Clue, edit: Edit, fix: Fix, release: str) -> Verdict:
         source = self._sources.at(release, clue.path)
+        if source and all(source.share_of(e.fixed) == 1 and not source.share_of(e.faulty) for e in fix.essential):
+            return Verdict("fixed", f"The fixed form of the code is in {clue.place}.")
         if source and source.share_of(edit.fixed) >= 0.6:
             return Verdict("unknown", f"The code in {clue.place} matches only part of the fix.")
         return Verdict("affected", f"The code that the fix changes is in {clue.place} in another form: `{clue.quote}`.")
