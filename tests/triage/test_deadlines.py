@@ -1,13 +1,18 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
+import time_machine
+from django.utils import timezone
 
 from tests.support.fleet import EXPOSED_RENDERER, in_days
 from tracker.errors import Forbidden, Refused
 from tracker.models import Event, LedgerEntry
 from tracker.triage.baseline import preview_baseline, set_baseline
 from tracker.triage.deadlines import one_month_after
+from tracker.triage.matching import rematch
+from tracker.triage.policies import Conditions, make_policy
 from tracker.triage.rules import change_rules
+from tracker.triage.terms import Terms
 
 
 def test_decide_by_counts_from_detection_and_fix_by_from_the_release(fleet):
@@ -70,3 +75,16 @@ def test_changed_rules_move_the_dates_and_go_on_the_ledger(fleet):
 def test_bad_rules_are_refused(fleet, values):
     with pytest.raises(Refused, match=next(iter(values))):
         change_rules(values, fleet.user("admin"))
+
+
+@pytest.mark.parametrize(("policy_days", "due_in"), [(90, 60), (20, -16), (None, -16)])
+def test_a_release_makes_overdue_nothing_that_a_policy_covered_until_then(fleet, policy_days, due_in):
+    fleet.deploy()
+    fix = fleet.fix([])
+    if policy_days:
+        terms = Terms("accepted", fleet.user(), "No release has it", until=in_days(policy_days))
+        make_policy("Unreleased", Conditions(remedies=("none_released",)), terms, fleet.user())
+    with time_machine.travel(timezone.now() + timedelta(days=30)):
+        fleet.release(fix, ["3.12.5"])
+        rematch("Once more")
+        assert (fleet.finding().status, fleet.finding().due) == ("open", in_days(due_in))

@@ -1,6 +1,6 @@
 """The one rule that gives a finding its status, priority, owner and deadline."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from tracker.models import Component, Decision, Fix, Presence, Priority, Remedy, Status, Verdict, Verification
 from tracker.models.verdicts import EXPOSED
@@ -8,6 +8,8 @@ from tracker.triage.controls import broken_reliance
 from tracker.triage.deadlines import deadlines, under_pci_clock
 from tracker.triage.facts import Facts, Host, covers_finding
 from tracker.triage.state import State
+
+_RELEASED = "A release has the fix now, so the policy no longer covers it."
 
 
 def derive(old: State | None, detected_at: datetime | None, fix: Fix, host: Host, facts: Facts) -> State | None:
@@ -139,12 +141,10 @@ def _settled(state: State, fix: Fix, host: Host, facts: Facts) -> State:
             status=Status.PLANNED, owner=facts.emails[plan.owner_id], due=new.fix_by, lapses_on=plan.date
         )
     else:
+        cause = cause or _why_uncovered(state, fix, host, facts) or state.cause
+        owner = assignee or host.deployment.owner
         new = new._replace(
-            status=Status.OPEN,
-            owner=assignee or host.deployment.owner,
-            due=min((day for day in (new.decide_by, new.fix_by) if day), default=None),
-            lapses_on=None,
-            cause=cause or _why_uncovered(state, facts) or state.cause,
+            status=Status.OPEN, owner=owner, due=_due_while_open(new, cause), lapses_on=None, cause=cause
         )
     return new._replace(status=Status.AWAITING_APPROVAL) if new.approval_id else new
 
@@ -176,7 +176,23 @@ def _decided(state: State, decision: Decision, host: Host) -> State:
     return state
 
 
-def _why_uncovered(state: State, facts: Facts) -> str:
+def _due_while_open(state: State, cause: str) -> date | None:
+    """A policy that held until the release has met decide-by. Otherwise good news would make the finding overdue."""
+    if cause == _RELEASED and state.fix_by:
+        return state.fix_by
+    return min((day for day in (state.decide_by, state.fix_by) if day), default=None)
+
+
+def _left_policy_by_release(state: State, fix: Fix, host: Host) -> bool:
+    policy = next((one for one in host.policies if one.pk == state.policy_id), None)
+    if policy is None or state.remedy != Remedy.UPGRADE:
+        return False
+    return any(covers_finding(policy, fix, state.priority, remedy) for remedy in policy.remedies)
+
+
+def _why_uncovered(state: State, fix: Fix, host: Host, facts: Facts) -> str:
+    if _left_policy_by_release(state, fix, host):
+        return _RELEASED
     if state.policy_id:
         expired = state.lapses_on and state.lapses_on < facts.today
         return f"The policy expired on {state.lapses_on}." if expired else "The policy no longer covers it."
