@@ -9,7 +9,7 @@ from tracker.detection.edits import EDITS
 from tracker.detection.model import load_model
 from tracker.detection.signals import DATA
 from tracker.detection.wording import WORDING
-from training import corpus
+from training import corpus, dataset, models
 
 KNOWN = {"diff": CODE | EDITS, "says": WORDING, "mentions": WORDING, "comment": WORDING}
 
@@ -46,9 +46,6 @@ def test_labels_use_the_rubrics_classes(path):
 
 
 def test_training_learns_a_habit_that_no_signal_knows(tmp_path):
-    pytest.importorskip("scipy")
-    dataset = pytest.importorskip("training.dataset")
-    models = pytest.importorskip("training.models")
     repo = GitRepo(tmp_path / "example+engine")
     rows = []
     for number in range(40):
