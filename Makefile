@@ -44,7 +44,7 @@ lint: install-dev ## Check style, types and the import contract
 
 lock: ## Lock the dependencies of pyproject.toml anew. It needs uv
 	$(LOCK) pyproject.toml --output-file requirements/run.txt
-	$(LOCK) pyproject.toml --extra dev --constraint requirements/run.txt --output-file requirements/dev.txt
+	$(LOCK) pyproject.toml --extra dev --extra training --constraint requirements/run.txt --output-file requirements/dev.txt
 	printf 'hatchling\neditables\n' | $(LOCK) - --constraint requirements/dev.txt --output-file requirements/build.txt
 
 validate-deploy: install ## Check each file in deploy/ with its validator
