@@ -51,13 +51,17 @@ def test_verifying_names_the_first_bad_entry(five, tampering, first_bad):
     assert broken.value.sequence == first_bad
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL refuses a value of another type")
 @pytest.mark.parametrize(
     "change", ["at = 'soon'", "at = '2026-13-45 00:00:00'", "at = 5", "body = x'ff00'", "actor = CAST(x'ff' AS TEXT)"]
 )
-def test_verifying_names_an_entry_that_can_no_longer_be_read(five, change):
+def test_a_value_of_the_wrong_type_is_refused_or_its_entry_is_named(five, change):
     drop_guards(connection)
-    run(f"UPDATE tracker_ledgerentry SET {change} WHERE sequence = 3")
+    try:
+        with transaction.atomic():
+            run(f"UPDATE tracker_ledgerentry SET {change} WHERE sequence = 3")
+    except DatabaseError:
+        assert (connection.vendor, entries.verify().sequence) == ("postgresql", 5)
+        return
     with pytest.raises(BrokenChain, match="entry 3 was changed"):
         entries.verify()
 

@@ -205,4 +205,8 @@ def _fixes_within(policy: Policy) -> dict[int, Fix]:
     """Those of which it can cover a finding, on whichever deployment."""
     fixes = Fix.objects.filter(state=Fix.State.ACTIVE).defer("reasons").in_bulk()
     standings = Tally.objects.filter(LIVE).values_list("fix", "priority", "remedy").distinct()
-    return {pk: fixes[pk] for pk, *rest in standings if pk in fixes and covers_finding(policy, fixes[pk], *rest)}
+    return {
+        pk: fixes[pk]
+        for pk, priority, remedy in standings
+        if pk in fixes and covers_finding(policy, fixes[pk], priority, remedy)
+    }
