@@ -42,6 +42,7 @@ def test_migrate_works_on_an_empty_home_and_names_a_missing_server(tmp_path):
 
 @pytest.mark.django_db
 def test_each_fault_of_the_data_is_found(settings, tmp_path):
+    settings.REDIS_URL = ""
     add_channel("security", "slack", "http://127.0.0.1:9/hook", COMMAND_LINE)
     run_job(ROUTING)
     assert failed() == {}

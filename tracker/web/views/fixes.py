@@ -61,7 +61,8 @@ def fix(request: Request, public_id: str) -> HttpResponse:
     if acts.performed(*ON_FINDINGS, Remark, Reclassify, Dismiss, Confirm):
         if "then_next" in request.POST:
             return redirect(neighbours.get("next_url") or f"{reverse('queue')}?{came_from.query()}")
-        return redirect(request.get_full_path())
+        # With no anchor of its own, a redirect keeps the form's, which scrolls its warnings out of sight.
+        return redirect(f"{request.get_full_path()}#top")
     context = {
         "fix": fix,
         "came_from": came_from,
