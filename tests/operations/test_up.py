@@ -2,7 +2,10 @@ import os
 import platform
 import signal
 import socket
+import time
+from contextlib import closing
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 
 import pytest
 
@@ -61,6 +64,16 @@ def test_a_busy_port_is_a_clear_error(cli):
         port = taken.getsockname()[1]
         assert f"Port {port} is in use" in cli.run("up", "--port", port, status=1).stderr
     assert not cli.home.exists()
+
+
+def test_a_connection_outlasts_a_pause_between_requests(cli):
+    with Up(cli) as up, closing(HTTPConnection(up.url.removeprefix("http://"))) as connection:
+        for pause in (4, 0):
+            connection.request("GET", "/healthz")
+            answer = connection.getresponse()
+            answer.read()
+            assert (answer.status, answer.will_close) == (200, False)
+            time.sleep(pause)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -88,6 +88,8 @@ class Up(Running):
 class Person:
     def __init__(self, url, certificate=True):
         self.url, self.session = url, requests.Session()
+        # Unlike a browser, requests does not try again when the server has just closed an idle connection.
+        self.session.headers["Connection"] = "close"
         self._options = {"timeout": PATIENCE, "verify": certificate}
 
     def get(self, path):

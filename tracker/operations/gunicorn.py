@@ -8,6 +8,8 @@ worker_class = "gthread"
 threads = 8
 timeout = 120
 graceful_timeout = 5
+# A request is lost if it meets the closing of an idle connection, so the proxy, commonly at 60 s, must close first.
+keepalive = 75
 preload_app = True
 # A filtered queue or a selection of deployments makes a long address.
 limit_request_line = 8190
