@@ -152,8 +152,12 @@ def test_a_source_is_added_synced_promoted_from_and_asked_about(caller, tmp_path
     fix = api.post(f"/sources/lib/commits/{commit}/promote", {"class": "memory-safety", "reason": "Off by one"})
     api.get("/sources/lib/exposure?version=1.0.0", 409)
     judge_pending()
-    lacking = api.get("/sources/lib/exposure?version=1.0.0")["items"]
-    assert [(item["fix"], item["verdict"]) for item in lacking] == [(fix["id"], "affected")]
+    lacking = api.get("/sources/lib/exposure?version=1.0.0")
+    assert [(item["fix"], item["verdict"]) for item in lacking["items"]] == [(fix["id"], "affected")]
+    assert lacking["complete"]
+    api.get("/sources/lib/exposure?version=7.0.1", 409)
+    judge_pending()
+    assert not api.get("/sources/lib/exposure?version=7.0.1")["complete"]
     patch = api.get(f"/fixes/{fix['id']}/patches/{commit}")
     assert b"+    return header_length + 2;" in patch.getvalue()
     assert api.send("patch", "/sources/lib", {"paused": True})["paused"]

@@ -14,6 +14,7 @@ from tracker.intake.schedule import request_sync
 from tracker.intake.sources import add_source, change_source, pause_source, remove_source
 from tracker.ledger import entries
 from tracker.models import FixClass, Role, Source
+from tracker.triage.judgement import PENDING, shortfall_of
 from tracker.triage.lookup import find_source
 
 router = Router(tags=["Sources"])
@@ -45,8 +46,10 @@ class CommitFilters(Paging):
 
 
 class Exposure(Page[Answer]):
+    complete: bool = Field(description="Whether it is judged in full. If not, it may lack more than is listed.")
     problem: str = Field(description="Why the version cannot be placed in the history.")
     coverage_gap: str = Field(description="Which of its missing fixes the watched window leaves out.")
+    source_gaps: list[str] = Field(description="Why the source itself may be missing fixes.")
     support: str
 
 
@@ -116,7 +119,14 @@ def promote_a_commit(request: Request, name: str, commit: str, body: Promotion) 
 def check_a_version(request: Request, name: str, version: str, paging: Query[Paging]) -> Json:
     """The fixes that a version lacks. It answers 409 until a worker has judged the version: ask again."""
     judged = ask_version(find_source(name), version)
-    if judged.judged_at is None or judged.source.fixes.filter(match_pending=True).exists():
+    shortfall = shortfall_of(judged)
+    if shortfall and shortfall.kind == PENDING:
         raise Conflict(f"{version} is waiting to be judged. Ask again in a moment.", field="version")
     answer = page(request, paging, lacking(judged), lambda rows: map(describe_verdict, rows))
-    return answer | {"problem": judged.problem, "coverage_gap": judged.coverage_gap, "support": judged.support}
+    return answer | {
+        "complete": shortfall is None,
+        "problem": judged.problem,
+        "coverage_gap": judged.coverage_gap,
+        "source_gaps": [gap.text for gap in source_health([judged.source])[0].gaps],
+        "support": judged.support,
+    }

@@ -14,6 +14,7 @@ from tracker.inventory.names import Runtimes, built_in_profiles, line_of
 from tracker.models import Artifact, Component, Deployment, JudgedVersion
 from tracker.models.context import TrustContext
 from tracker.models.inventory import UNKNOWN_VERSION
+from tracker.triage.judgement import Shortfall, shortfalls
 from tracker.triage.wording import counted, few
 
 LABELS = {
@@ -43,6 +44,11 @@ class Gap:
     @property
     def label(self) -> str:
         return LABELS[self.kind]
+
+    @property
+    def hides_fixes(self) -> bool:
+        """Missing context only leaves priorities open."""
+        return self.kind != "missing-context"
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,13 @@ def gaps_of(deployments: Sequence[Deployment], moment: datetime | None = None) -
     """For a past moment, pass the deployments that `history.deployments_at` gives."""
     running, interpreter = running_on(deployments, moment), Runtimes().interpreter
     limit, now = stale_days_at(moment), moment or timezone.now()
+    versions = {one.judged for each in running.values() for one in each if one.judged}
+    lacking = shortfalls(versions, moment)
     return {
         deployment.pk: []
         if deployment.retired_at
         else [
-            *_version_gaps(running[deployment.pk], now),
+            *_version_gaps(running[deployment.pk], lacking, now),
             *_reported_gaps(deployment, running[deployment.pk], interpreter),
             *_context_gap(deployment.trust, running[deployment.pk]),
             *staleness(deployment, limit, now),
@@ -105,21 +113,15 @@ def staleness(deployment: Deployment, limit: int, now: datetime) -> Iterator[Gap
         )
 
 
-def _version_gaps(running: list[Running], now: datetime) -> Iterator[Gap]:
+def _version_gaps(running: list[Running], lacking: Mapping[JudgedVersion, Shortfall], now: datetime) -> Iterator[Gap]:
     unwatched = sorted({one.runtime for one in running if not one.judged or one.judged.source.created_at > now})
     for one in running:
         if not one.judged or one.runtime in unwatched:
             continue
-        named = f"{one.runtime} {one.version}"
         if one.version == UNKNOWN_VERSION:
             yield Gap("unknown-version", f"The inventory gives no version of {one.runtime}.", one.runtime)
-        elif not one.judged.judged_at:
-            waits = "a worker" if one.judged.source.last_synced_at else f"the first sync of {one.runtime}"
-            yield Gap("pending", f"{named} has no verdicts yet. It waits for {waits}.", one.runtime)
-        elif one.judged.problem:
-            yield Gap("unknown-version", f"{named}: {one.judged.problem}", one.runtime)
-        elif one.judged.coverage_gap:
-            yield Gap("coverage", f"{named}: {one.judged.coverage_gap}", one.runtime)
+        elif shortfall := lacking.get(one.judged):
+            yield Gap(shortfall.kind, f"{one.runtime} {one.version}: {shortfall.text}", one.runtime)
     if unwatched:
         yield Gap("unwatched", f"No source watches {few(unwatched, 8)}.", unwatched[0])
 

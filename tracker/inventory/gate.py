@@ -9,11 +9,10 @@ from django.utils import timezone
 
 from tracker.errors import Refused
 from tracker.inventory.gaps import gaps_of
-from tracker.models import Component, Deployment, Finding, Fix, JudgedVersion, Priority, Status, Verification
+from tracker.models import Component, Deployment, Finding, JudgedVersion, Priority, Status, Verification
+from tracker.triage import judgement
 from tracker.triage.clock import stall_limit
 from tracker.triage.wording import counted
-
-_TOLD_BY_VERSION = ("pending", "unknown-version", "coverage")
 
 
 @dataclass
@@ -45,14 +44,14 @@ def check_deployments(deployments: QuerySet[Deployment], threshold: Priority) ->
     for component in running.select_related("judged__source"):
         assert component.judged
         versions[component.deployment_id].append(component.judged)
-    unmatched = set(Fix.objects.filter(match_pending=True).values_list("source", flat=True))
+    shortfalls = judgement.shortfalls({version for each in versions.values() for version in each})
     gaps = gaps_of(list(deployments))
     for pk, result in results.items():
-        result.warnings += [gap.detail for gap in gaps[pk] if gap.kind not in _TOLD_BY_VERSION]
+        result.warnings += [gap.detail for gap in gaps[pk] if gap.kind not in judgement.KINDS]
         if not versions[pk]:
             result.failures.append("no source watches any of its components")
         for version in versions[pk]:
-            _check_version(version, version.source_id in unmatched, result)
+            _check_version(version, shortfalls.get(version), result)
     return list(results.values())
 
 
@@ -60,14 +59,10 @@ def describe_check(result: Checked) -> dict[str, Any]:
     return asdict(result) | {"passed": result.passed}
 
 
-def _check_version(version: JudgedVersion, matching: bool, result: Checked) -> None:
-    name = f"{version.source} {version}"
-    if version.judged_at is None or version.source.last_synced_at is None or matching:
-        result.failures.append(f"{name} is still waiting to be judged")
-    elif version.problem:
-        result.failures.append(f"{name} cannot be judged: {version.problem}")
-    if version.coverage_gap:
-        result.warnings.append(f"{name}: {version.coverage_gap}")
+def _check_version(version: JudgedVersion, shortfall: judgement.Shortfall | None, result: Checked) -> None:
+    if shortfall:
+        told = result.warnings if shortfall.kind == judgement.PARTLY_COVERED else result.failures
+        told.append(f"{version.source} {version}: {shortfall.text}")
     if version.source.last_error:
         result.warnings.append(f"the last sync of {version.source} failed, so newer fixes may be missing")
     elif version.source.paused:

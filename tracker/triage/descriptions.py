@@ -147,7 +147,7 @@ def describe_upgrade(upgrade: Upgrade) -> Description:
         "deployed": upgrade.deployed.text,
         "version": upgrade.target.text,
         "support": upgrade.target.support,
-        **_fields(upgrade, "closes", "closes_decided", "leaves"),
+        **_fields(upgrade, "closes", "closes_decided", "leaves", "gap"),
         **{PRIORITY_NAMES[priority]: count for priority, count in upgrade.closes_by_priority.items()},
         "newly_exposes": [fix.public_id for fix in upgrade.newly_exposes],
     }

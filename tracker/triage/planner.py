@@ -8,6 +8,7 @@ from django.db.models import Q
 from tracker.models import Deployment, Finding, Fix, JudgedVersion, Presence, Priority, Status, Verdict
 from tracker.models.findings import LIVE
 from tracker.models.verdicts import EXPOSED
+from tracker.triage.judgement import Shortfall, shortfalls
 from tracker.triage.releases import release_order
 
 
@@ -21,6 +22,8 @@ class Upgrade:
     """Findings that are accepted, mitigated or claimed as patched."""
     leaves: int
     newly_exposes: list[Fix]
+    gap: str
+    """Why it may leave or newly expose more than is counted."""
 
     @property
     def closes(self) -> int:
@@ -28,12 +31,17 @@ class Upgrade:
 
 
 def upgrades_for(deployment: Deployment) -> list[Upgrade]:
-    """By source and deployed version, then from the nearest release to the furthest."""
+    """By source and deployed version, then from the nearest release to the furthest.
+
+    A version that has never been judged gets none: it is not known which releases are later.
+    """
     running = JudgedVersion.objects.filter(components__deployment=deployment, components__ended_at=None).distinct()
-    deployed = list(running.select_related("source").order_by("source__name", "text"))
+    deployed = list(running.filter(judged_at__isnull=False).select_related("source").order_by("source__name", "text"))
     sources = {version.source_id for version in deployed}
     candidates = sorted(
-        JudgedVersion.objects.filter(source__in=sources, candidate=True, judged_at__isnull=False),
+        JudgedVersion.objects.filter(source__in=sources, candidate=True, judged_at__isnull=False).select_related(
+            "source"
+        ),
         key=lambda version: release_order(version.release),
     )
     verdicts: dict[int, dict[int, str]] = defaultdict(dict)
@@ -42,8 +50,9 @@ def upgrades_for(deployment: Deployment) -> list[Upgrade]:
         verdicts[version_id][fix_id] = verdict
     fixes = Fix.objects.filter(source__in=sources, state=Fix.State.ACTIVE).defer("reasons").in_bulk()
     findings = list(Finding.objects.filter(LIVE, deployment=deployment).only("fix", "status", "priority"))
+    lacking = shortfalls({*deployed, *candidates})
     return [
-        _upgrade(version, target, verdicts[version.pk], verdicts[target.pk], findings, fixes)
+        _upgrade(version, target, verdicts, findings, fixes, lacking)
         for version in deployed
         for target in candidates
         if target.source_id == version.source_id and release_order(target.release) > release_order(version.release)
@@ -53,11 +62,12 @@ def upgrades_for(deployment: Deployment) -> list[Upgrade]:
 def _upgrade(
     deployed: JudgedVersion,
     target: JudgedVersion,
-    now: dict[int, str],
-    then: dict[int, str],
+    verdicts: dict[int, dict[int, str]],
     findings: list[Finding],
     fixes: dict[int, Fix],
+    lacking: dict[JudgedVersion, Shortfall],
 ) -> Upgrade:
+    now, then = verdicts[deployed.pk], verdicts[target.pk]
     exposed = [finding for finding in findings if now.get(finding.fix_id) in EXPOSED]
     closed = [finding for finding in exposed if then.get(finding.fix_id, Presence.UNKNOWN) not in EXPOSED]
     undecided = (Status.OPEN, Status.PLANNED, Status.AWAITING_APPROVAL)
@@ -73,4 +83,5 @@ def _upgrade(
             for fix_id, verdict in sorted(then.items())
             if verdict in EXPOSED and now.get(fix_id, Presence.UNKNOWN) not in EXPOSED and fix_id in fixes
         ],
+        gap=" ".join(f"{one}: {lacking[one].text}" for one in (deployed, target) if one in lacking),
     )

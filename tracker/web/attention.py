@@ -12,6 +12,7 @@ from tracker.inventory.names import Runtimes
 from tracker.inventory.watching import watch_offers
 from tracker.models import Component, Deployment, JudgedVersion, Priority, Remedy, Role, Source, Status, User
 from tracker.triage.actions import Action, ActionKind
+from tracker.triage.judgement import PARTLY_COVERED, PENDING, UNPLACED, Shortfall
 from tracker.triage.wording import counted
 
 
@@ -73,14 +74,14 @@ def _acceptance(action: Action, name: str, remedies: list[Remedy]) -> Step | Non
     return Step(words, address("policy-new", name=name, status=Status.ACCEPTED, **conditions))
 
 
-def gaps(deployed: dict[JudgedVersion, int], provisional: int, user: User) -> Iterator[Step]:
+def gaps(lacking: dict[JudgedVersion, Shortfall], provisional: int, user: User) -> Iterator[Step]:
     """Besides those of the sources, which the overview shows by source."""
     for channel in broken_channels():
         url = reverse("channel", args=[channel.pk])
         yield Step(f"The channel {channel.name} is broken", url, "Its alerts are not getting through.")
     if problem := mail_problem():
         yield Step("E-mail alerts cannot be sent", reverse("channels"), problem)
-    yield from _version_gaps(list(deployed))
+    yield from _version_gaps(lacking)
     for offer in watch_offers():
         url = address("source-add", profile=offer.profile) if user.has_role(Role.ADMIN) else reverse("sources")
         yield Step(f"No source watches {offer.title}", url, f"It runs on {counted(offer.deployments, 'deployment')}.")
@@ -90,14 +91,13 @@ def gaps(deployed: dict[JudgedVersion, int], provisional: int, user: User) -> It
         yield Step(text, address("deployments", gap="missing-context"), "Declare the trust context to settle it.")
 
 
-def _version_gaps(deployed: list[JudgedVersion]) -> Iterator[Step]:
-    placed = [one for one in deployed if not one.problem]
-    for kind, words, versions in (
-        ("pending", "not judged yet", [one for one in placed if not one.judged_at]),
-        ("unknown-version", "that cannot be judged", [one for one in deployed if one.problem]),
-        ("coverage", "older than the watched history", [one for one in placed if one.coverage_gap]),
+def _version_gaps(lacking: dict[JudgedVersion, Shortfall]) -> Iterator[Step]:
+    for kind, words in (
+        (PENDING, "not judged yet"),
+        (UNPLACED, "that cannot be judged"),
+        (PARTLY_COVERED, "older than the watched history"),
     ):
-        if versions:
+        if versions := [version for version, shortfall in lacking.items() if shortfall.kind == kind]:
             names = ", ".join(f"{one.source} {one}" for one in versions[:4]) + (", …" if versions[4:] else "")
             yield Step(f"{counted(len(versions), 'deployed version')} {words}", address("deployments", gap=kind), names)
 

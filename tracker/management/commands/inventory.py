@@ -22,6 +22,7 @@ from tracker.management import base
 from tracker.management.arguments import add_by, add_json, add_reason, optional_actor_from
 from tracker.models import Deployment
 from tracker.outbox.events import Batch, release
+from tracker.triage import judgement
 from tracker.triage.lookup import find_deployments
 from tracker.triage.people import find_user
 from tracker.triage.wording import counted
@@ -208,9 +209,7 @@ def _warnings(changes: Changes) -> Iterator[str]:
             spread = counted(offer.deployments, "deployment")
             yield f"Not watched: {offer.title}, on {spread}. To watch it: quietfix source add {offer.profile}"
         gaps = gaps_of([change.deployment for change in changes.deployments])
-        unjudged = (
-            gap for each in gaps.values() for gap in each if gap.kind in ("pending", "unknown-version", "coverage")
-        )
+        unjudged = (gap for each in gaps.values() for gap in each if gap.kind in judgement.KINDS)
         yield from dict.fromkeys(f"Warning: {gap.detail}" for gap in unjudged)
     for change in changes.deployments:
         yield from (f"{change.deployment.label}: {note}" for note in notes_on(change))

@@ -81,7 +81,8 @@ class Command(base.Command):
                 "critical",
                 "leaves",
                 "newly_exposes",
+                "gap",
             ),
             as_json=options["json"],
-            empty="No later release is known.",
+            empty="No later release is known, or the deployed version is not judged yet.",
         )

@@ -8,11 +8,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRefresh
 
 from tracker.errors import NotFound
 from tracker.intake.checks import ask_version, lacking
 from tracker.intake.health import source_health
 from tracker.models import Fix, JudgedVersion, Role, Source
+from tracker.triage.judgement import PENDING, shortfall_of
 from tracker.triage.lookup import find_fix
 from tracker.triage.wording import checked_text
 from tracker.web.access import Request, requires
@@ -33,11 +35,11 @@ def check(request: Request) -> HttpResponse:
                 query = {"source": source.name, "version": ask_version(source, text).text}
                 return redirect(reverse("check", query=query))
             if version := source.versions.filter(text=checked_text(text, "version")).first():
+                shortfall = shortfall_of(version)
                 if request.htmx:
-                    return (
-                        HttpResponse(headers={"HX-Refresh": "true"}) if version.judged_at else HttpResponse(status=204)
-                    )
-                context |= _answer(request, version)
+                    pending = shortfall and shortfall.kind == PENDING
+                    return HttpResponse(status=204) if pending else HttpResponseClientRefresh()
+                context |= _answer(request, version) | {"shortfall": shortfall}
     return render(request, "sources/check.html", context)
 
 

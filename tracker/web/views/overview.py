@@ -7,6 +7,7 @@ from tracker.intake.health import source_health
 from tracker.models import Deployment, JudgedVersion, Priority, Role, Source, Status, Tally, Verification
 from tracker.models.findings import LIVE
 from tracker.triage.actions import UNDECIDED, pressing_actions
+from tracker.triage.judgement import shortfalls
 from tracker.web import attention, charts
 from tracker.web.access import Request, requires
 from tracker.web.scope import TABS, due_filter
@@ -19,6 +20,7 @@ def overview(request: Request) -> HttpResponse:
     running = charts.deployed_versions()
     versions = JudgedVersion.objects.filter(pk__in=running).select_related("source").defer("parsers").order_by("text")
     deployed = {version: running[version.pk] for version in versions}
+    lacking = shortfalls(deployed)
     fixes = _fix_counts()
     weeks = charts.intake_by_week()
     context = {
@@ -27,14 +29,14 @@ def overview(request: Request) -> HttpResponse:
         "health": health,
         "first_syncs": _first_syncs(),
         "steps": attention.first_steps(sources),
-        "gaps": list(attention.gaps(deployed, fixes["provisional_fixes"], request.user)),
+        "gaps": list(attention.gaps(lacking, fixes["provisional_fixes"], request.user)),
         "ailing": [one for one in health if one.state in ("failed", "stalled")],
         "dormant": [one for one in health if one.state in ("quiet", "paused")],
         "blind": any(one.gaps for one in health),
         "deployments": Deployment.objects.filter(retired_at=None).count(),
         "started": any(version.judged_at for version in deployed),
         "weeks": weeks if any(week.fixes for week in weeks) else [],
-        "exposures": charts.exposure_by_version(deployed),
+        "exposures": [(one, lacking.get(one.version)) for one in charts.exposure_by_version(deployed)],
         "versions": len(deployed),
     }
     return render(request, "overview/overview.html", context)

@@ -5,11 +5,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from tracker.errors import Refused
-from tracker.intake.health import gap_of, source_health
+from tracker.intake.health import source_health
 from tracker.intake.schedule import request_sync
 from tracker.intake.sources import add_source, change_source, pause_source, remove_source
 from tracker.inventory.watching import watch_offers
 from tracker.models import Role
+from tracker.triage.judgement import shortfalls
 from tracker.triage.lookup import find_source
 from tracker.triage.releases import release_order
 from tracker.web.access import Request, requires
@@ -37,10 +38,11 @@ def source(request: Request, name: str) -> HttpResponse:
         return HttpResponse(headers={"HX-Refresh": "true"})
     running = Q(components__ended_at=None, components__deployment__retired_at=None)
     versions = found.versions.annotate(users=Count("components__deployment", running, distinct=True)).exclude(users=0)
+    lacking = shortfalls(versions)
     context = {
         "source": found,
         "health": health,
-        "versions": [(one, *gap_of(one)) for one in sorted(versions, key=lambda one: release_order(one.release))],
+        "versions": [(one, lacking.get(one)) for one in sorted(versions, key=lambda one: release_order(one.release))],
         "runs": found.runs.order_by("-pk")[:RUNS_SHOWN],
         "branches": found.commits.filter(gone=False).values("branch").annotate(count=Count("pk")).order_by("-count"),
     }

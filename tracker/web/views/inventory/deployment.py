@@ -12,15 +12,17 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from tracker.intake.health import source_health
 from tracker.inventory import artifacts, lifecycle
 from tracker.inventory.gaps import gaps_of, notable
 from tracker.inventory.history import components_at
 from tracker.inventory.imports import enter_deployment
 from tracker.inventory.posture import KINDS, Survey, members_of
 from tracker.inventory.trust import answers
-from tracker.models import Artifact, Component, Deployment, Priority, Role, Verification
+from tracker.models import Artifact, Component, Deployment, Priority, Role, Source, Verification
 from tracker.models.findings import LIVE
 from tracker.triage.actions import UNDECIDED
+from tracker.triage.judgement import PENDING
 from tracker.triage.planner import upgrades_for
 from tracker.web.access import Request, requires
 from tracker.web.forms import ReasonForm, posted
@@ -48,10 +50,13 @@ def detail(request: Request, pk: int) -> HttpResponse:
     undecided = Counter(dict(deployment.findings.filter(UNDECIDED).values_list("priority").annotate(Count("pk"))))
     exposed = deployment.findings.filter(LIVE).count()
     running = components_at().filter(deployment=pk)
+    watched = Source.objects.filter(pk__in=running.values("judged__source"))
     context = {
         "deployment": deployment,
         "gaps": gaps,
-        "is_pending": any(gap.kind == "pending" for gap in gaps),
+        "ailing": [health for health in source_health(watched) if health.gaps],
+        "is_pending": any(gap.kind == PENDING for gap in gaps),
+        "may_lack_more": any(gap.hides_fixes for gap in gaps),
         "posture": [] if deployment.retired_at else [kind for kind in KINDS if members_of(kind, [deployment], survey)],
         "undecided": [(priority.label, undecided[priority]) for priority in Priority],
         "exposed": exposed,
