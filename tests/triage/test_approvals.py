@@ -10,6 +10,7 @@ from tracker.triage.approvals import approve, reject
 from tracker.triage.audit import verify_record
 from tracker.triage.context_edits import edit_context, move_to_group
 from tracker.triage.handling import override_priority
+from tracker.triage.matching import rematch
 from tracker.triage.policies import Conditions, make_policy
 from tracker.triage.reviews import confirm, dismiss, reclassify
 from tracker.triage.rules import change_rules
@@ -122,3 +123,67 @@ def test_a_dismissed_fix_comes_back_with_its_decisions(fleet):
     assert (fleet.finding().status, fleet.finding().cause) == ("closed", "The fix was dismissed: Only a leak")
     confirm(fix, "It is a use after free", fleet.user())
     assert fleet.finding().status == "accepted"
+
+
+@pytest.fixture
+def minor(fleet):
+    """A medium finding, in a team where a second person must agree to ease an urgent one."""
+    fleet.user("admin"), fleet.user("approver")
+    fleet.deploy(untrusted_templates=False)
+    return fleet.fix()
+
+
+RISES = {
+    Priority.CRITICAL: EXPOSED_RENDERER,
+    Priority.HIGH: {"untrusted_templates": True, "isolation": "separate process"},
+}
+
+
+@pytest.mark.parametrize("priority", RISES)
+@pytest.mark.parametrize("acts", [["accept"], ["not affected"], ["override"], ["override", "accept"]], ids=" ".join)
+def test_what_one_person_eased_while_it_was_minor_reopens_when_it_is_urgent(fleet, minor, acts, priority):
+    for act in acts:
+        EASINGS[act](fleet, fleet.user())
+    assert not Approval.objects.exists()
+
+    fleet.deploy(**RISES[priority])
+
+    finding = fleet.finding()
+    assert (finding.status, finding.priority, finding.override, finding.decision) == ("open", priority, None, None)
+    assert f"rose to {priority.label}" in finding.cause
+    assert Event.objects.filter(kind="raised" if acts == ["override"] else "reopened").count() == 1
+    assert rematch("Nothing happened").changed == 0
+    verify_record()
+
+
+def test_an_acceptance_reopens_when_its_fix_turns_out_serious(fleet, minor):
+    fleet.deploy(**EXPOSED_RENDERER)
+    lesser = fleet.fix(serious=False)
+    fleet.decide(findings=lesser.findings.all())
+    reclassify(lesser, "memory-safety", True, "It is a use after free", fleet.user())
+    assert (fleet.finding(lesser).status, fleet.finding(lesser).priority) == ("open", Priority.CRITICAL)
+
+
+@pytest.mark.parametrize(("override", "left"), [(Priority.HIGH, None), (Priority.CRITICAL, Priority.CRITICAL)])
+def test_a_raised_priority_does_not_cap_a_later_rise(fleet, minor, override, left):
+    override_priority(Finding.objects.all(), override, "Exploited elsewhere", fleet.user())
+    fleet.deploy(**RISES[Priority.HIGH])
+    assert fleet.finding().override == override
+    fleet.deploy(**EXPOSED_RENDERER)
+    assert (fleet.finding().priority, fleet.finding().override) == (Priority.CRITICAL, left)
+
+
+@pytest.mark.parametrize("act", ["accept", "override"])
+def test_what_was_approved_while_it_was_urgent_holds(fleet, critical, act):
+    EASINGS[act](fleet, fleet.user())
+    approve(Approval.objects.get(), fleet.user("admin"))
+    fleet.deploy("one", "3.12.4")
+    assert still_urgent() == 0
+
+
+def test_a_mitigation_outlasts_a_rise_in_priority(fleet, minor):
+    lesser = fleet.fix(serious=False)
+    fleet.deploy(**EXPOSED_RENDERER)
+    fleet.decide("mitigated", lesser.findings.all())
+    reclassify(lesser, "memory-safety", True, "It is a use after free", fleet.user())
+    assert fleet.finding(lesser).status == "mitigated"

@@ -16,10 +16,9 @@ from tracker.triage.records import record
 from tracker.triage.releases import release_order
 from tracker.triage.second_person import request_approval, second_person_required
 from tracker.triage.selection import Selection
+from tracker.triage.state import NEED_SECOND_PERSON
 from tracker.triage.terms import Terms, draft_decision
 from tracker.triage.wording import checked_text
-
-_NEEDS_SECOND_PERSON = (Status.ACCEPTED, Status.NOT_AFFECTED)
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def decide(findings: QuerySet[Finding], terms: Terms, by: User, *, seen: int | N
         summary = f"{decision.get_status_display().capitalize()}: {selection}"
         record(decision, summary, findings=selection.ids, deployments=selection.deployments, about=selection.about)
         approval = None
-        if decision.status in _NEEDS_SECOND_PERSON and selection.urgent and second_person_required():
+        if decision.status in NEED_SECOND_PERSON and selection.urgent and second_person_required():
             approval = request_approval(
                 Approval.Kind.DECISION,
                 by,

@@ -7,9 +7,10 @@ from tracker.models.verdicts import EXPOSED
 from tracker.triage.controls import broken_reliance
 from tracker.triage.deadlines import deadlines, under_pci_clock
 from tracker.triage.facts import Facts, Host, covers_finding
-from tracker.triage.state import State
+from tracker.triage.state import NEED_SECOND_PERSON, State
 
 _RELEASED = "A release has the fix now, so the policy no longer covers it."
+_NOT_OVERRIDDEN = {priority: f"It would otherwise be {priority.label}." for priority in Priority}
 
 
 def derive(old: State | None, detected_at: datetime | None, fix: Fix, host: Host, facts: Facts) -> State | None:
@@ -35,7 +36,10 @@ def derive(old: State | None, detected_at: datetime | None, fix: Fix, host: Host
         return _no_longer_exposed(old, [(one, verdict) for one, verdict in judged if verdict], detected_at, fix, host)
     if not old.live:
         old = _reopened(old, _names([one for one, _ in exposed]))
-    return _settled(_ranked(old, exposed, fix, host, facts), fix, host, facts)
+    state = _ranked(old, exposed, fix, host, facts)
+    if old.priority < Priority.HIGH <= state.priority:
+        state = _become_urgent(state, facts)
+    return _settled(state, fix, host, facts)
 
 
 def _why_gone(fix: Fix, host: Host) -> str:
@@ -98,8 +102,10 @@ def _ranked(old: State, exposed: list[tuple[Component, Verdict]], fix: Fix, host
     verdicts = [verdict for _, verdict in exposed]
     ranking = max((host.ranking(fix, one) for one in verdicts), key=lambda one: (one.priority, not one.not_in_use))
     factors = ranking.factors
+    old = _without_outgrown_override(old, Priority(ranking.priority))
     if old.override:
-        factors += (f"A person set the priority to {Priority(old.override).label}.",)
+        by_hand = f"A person set the priority to {Priority(old.override).label}."
+        factors += (by_hand, _NOT_OVERRIDDEN[Priority(ranking.priority)])
     upgrades = [verdict for verdict in verdicts if verdict.remedy == Remedy.UPGRADE]
     remedy = min(upgrades, key=lambda verdict: verdict.remedy_released_on or facts.today, default=verdicts[0])
     state = old._replace(
@@ -116,6 +122,30 @@ def _ranked(old: State, exposed: list[tuple[Component, Verdict]], fix: Fix, host
     known_on = fix.detected_at.date()
     decide_by, fix_by = deadlines(state, remedy.remedy_released_on, known_on, facts.rules, host.trust.pci_scope)
     return state._replace(decide_by=decide_by, fix_by=fix_by)
+
+
+def _without_outgrown_override(old: State, computed: Priority) -> State:
+    """An override answered the risk of its day, and must not hide one that has since grown."""
+    if not old.override or computed < Priority.HIGH or computed <= old.override:
+        return old
+    before = next((one for one, factor in _NOT_OVERRIDDEN.items() if old.factors.endswith(factor)), old.priority)
+    if computed <= before:
+        return old
+    cause = f"The priority rose to {computed.label}, so the override to {Priority(old.override).label} no longer holds."
+    return old._replace(override=None, cause=cause)
+
+
+def _become_urgent(state: State, facts: Facts) -> State:
+    """Drops a decision that one person could make only because the finding was minor. A policy has its own ceiling."""
+    if state.decision_id is None or state.policy_id:
+        return state
+    decision = facts.decisions[state.decision_id]
+    if decision.status not in NEED_SECOND_PERSON:
+        return state
+    rise = f"the priority rose to {Priority(state.priority).label}"
+    return state._replace(
+        decision_id=None, cause=f"The decision ({decision.get_status_display()}) no longer holds: {rise}."
+    )
 
 
 def _settled(state: State, fix: Fix, host: Host, facts: Facts) -> State:

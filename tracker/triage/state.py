@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from tracker.models import Priority, Status, Verification
 
+NEED_SECOND_PERSON = (Status.ACCEPTED, Status.NOT_AFFECTED)
+"""The decisions that one person cannot make on a critical or high finding."""
+
 
 class State(NamedTuple):
     """The fields of `models.findings.Standing`. Those of `Counted` come first."""
