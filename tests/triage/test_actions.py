@@ -7,11 +7,16 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from tests.support.fleet import EXPOSED_RENDERER, in_days
+from tests.support.pages import visit
 from tracker.models import Deployment, Finding, Priority
 from tracker.triage.actions import UNDECIDED, ActionKind, pressing_actions
 from tracker.triage.clock import catch_up
 from tracker.triage.context_edits import edit_context
-from tracker.triage.plans import make_plan, running
+from tracker.triage.deadlines import one_month_after
+from tracker.triage.matching import rematch
+from tracker.triage.plans import cancel_plan, make_plan, running
+from tracker.triage.policies import Conditions, make_policy
+from tracker.triage.terms import Terms
 
 
 @pytest.fixture
@@ -114,3 +119,59 @@ def test_a_larger_fleet_takes_no_more_queries(estate):
     with CaptureQueriesContext(connection) as many:
         pressing_actions()
     assert len(many) == len(few)
+
+
+def accept_all(fleet):
+    make_policy("All", Conditions(), Terms("accepted", fleet.user(), "Low risk", in_days(120)), fleet.user())
+
+
+ANSWERS = {
+    "acceptance": lambda fleet: fleet.decide(until=in_days(120)),
+    "mitigation": lambda fleet: fleet.decide("mitigated", until=in_days(120)),
+    "policy": accept_all,
+}
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "pci"])
+def renderer(fleet, request):
+    fleet.deploy("hub", "3.12.3", pci_scope=request.param, **EXPOSED_RENDERER)
+    fleet.version("3.12.5", candidate=True)
+    return Deployment.objects.get()
+
+
+@pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
+def test_a_release_brings_a_decided_finding_back_as_an_upgrade_until_it_is_planned(fleet, renderer, answer):
+    fix = fleet.fix([])
+    answer(fleet)
+    status = fleet.finding().status
+    assert titles() == []
+
+    fleet.release(fix, ["3.12.5"])
+
+    [action] = pressing_actions()
+    assert (action.title, action.decided_fixes, action.findings) == ("Upgrade 1 deployment to cpython 3.12.5", 1, 1)
+    due = one_month_after(in_days(0)) if renderer.trust.pci_scope else in_days(120)
+    assert (fleet.finding().status, fleet.finding().due) == (status, due)
+    assert rematch("Nothing happened").changed == 0
+    assert fix.title in visit(fleet.user(), "/").follow("1 fix").text
+
+    made = plan(fleet, action)
+    assert titles() == []
+    cancel_plan(made, "Slipped", fleet.user())
+    assert titles() == [action.title]
+
+
+@pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
+def test_deciding_with_the_release_in_sight_asks_for_no_upgrade_outside_pci_scope(fleet, renderer, answer):
+    fix = fleet.fix([])
+    answer(fleet)
+    fleet.release(fix, ["3.12.5"])
+    answer(fleet)
+    assert bool(titles()) == renderer.trust.pci_scope
+
+
+def test_a_release_asks_nothing_of_a_finding_that_is_not_affected(fleet, renderer):
+    fix = fleet.fix([])
+    fleet.decide("not_affected", until=in_days(120))
+    fleet.release(fix, ["3.12.5"])
+    assert (titles(), fleet.finding().due, fleet.finding().cause) == ([], None, "")

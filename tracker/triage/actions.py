@@ -1,21 +1,25 @@
 """The handful of actions that all open findings come down to. Reads tallies, so a larger fleet costs no more."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from django.db.models import Q, Sum
+from django.db.models import Count, Q, Sum
 
-from tracker.models import Fix, JudgedVersion, Priority, Remedy, Source, Status, Tally, Verdict
+from tracker.models import Finding, Fix, JudgedVersion, Priority, Remedy, Source, Status, Tally, Verdict
 from tracker.models.verdicts import EXPOSED
 from tracker.triage.priority import template_can_reach
 from tracker.triage.releases import release_order
+from tracker.triage.state import LEAVE_EXPOSED
 from tracker.triage.wording import counted
 
 IN_USE = Q(not_in_use=False) | Q(due__isnull=False)
 UNDECIDED = Q(IN_USE, status=Status.OPEN)
+UPGRADE_DUE = Q(status__in=LEAVE_EXPOSED, remedy=Remedy.UPGRADE, due__isnull=False)
+"""Accepted or mitigated, but a release has come since, or the PCI clock runs."""
+_ALIKE = ("fix", "version", "remedy", "priority")
 
 
 class ActionKind(StrEnum):
@@ -39,12 +43,14 @@ class Action:
     target: JudgedVersion | None
     fixes: frozenset[int]
     critical_fixes: int
+    decided_fixes: int
+    """Those with an accepted or mitigated finding whose upgrade is due."""
     top_priority: int
     lowest_priority: int
     findings: int
     deployments: int
     covers: Q
-    """Which of the open findings, or of their tallies, it takes."""
+    """Which of the findings, or of their tallies, it takes."""
 
     @property
     def key(self) -> str:
@@ -57,6 +63,7 @@ class Open(NamedTuple):
     remedy: str
     priority: int
     findings: int
+    decided: bool = False
 
     @property
     def version(self) -> str:
@@ -66,7 +73,7 @@ class Open(NamedTuple):
 
 def pressing_actions() -> list[Action]:
     """Most urgent first. Each open finding that is in use belongs to one action, besides isolating."""
-    rows = _open_findings()
+    rows = _tallied(UNDECIDED)
     actions = []
     reachable = [row for row in rows if row.priority == Priority.CRITICAL and template_can_reach(row.fix)]
     if reachable:
@@ -75,6 +82,9 @@ def pressing_actions() -> list[Action]:
     groups: dict[tuple[ActionKind, Source | None, JudgedVersion | None], list[Open]] = defaultdict(list)
     for row in rows:
         groups[_place(row, targets)].append(row)
+    for row in _due_upgrades():
+        if target := targets.upgrade_for(row, across_lines=row.fix.source.rolling):
+            groups[ActionKind.UPGRADE, row.fix.source, target].append(row)
     for (kind, source, target), members in groups.items():
         if kind == ActionKind.NO_FIX_ON_LINE:
             target = targets.nearest_line_for(members)
@@ -133,12 +143,23 @@ def _place(row: Open, targets: _Targets) -> tuple[ActionKind, Source | None, Jud
     return ActionKind.DECIDE, None, None
 
 
-def _open_findings() -> list[Open]:
-    tallies = Tally.objects.filter(UNDECIDED)
-    rows = tallies.values_list("fix", "version", "remedy", "priority").annotate(Sum("count"))
+def _tallied(standing: Q) -> list[Open]:
+    tallies = Tally.objects.filter(standing)
+    rows = tallies.values_list(*_ALIKE).annotate(Sum("count"))
     fixes = Fix.objects.filter(pk__in=tallies.values("fix")).only("source", "fix_class", "surfaces", "limits")
     by_id = {fix.pk: fix for fix in fixes.prefetch_related("source")}
     return [Open(by_id[fix], *rest) for fix, *rest in rows if fix in by_id]
+
+
+def _due_upgrades() -> Iterator[Open]:
+    """A plan does not stop the PCI clock, and tallies do not show it beneath a decision. So those few are looked up."""
+    rows = _tallied(UPGRADE_DUE)
+    critical = {row.fix.pk for row in rows if row.priority == Priority.CRITICAL}
+    findings = Finding.objects.filter(UPGRADE_DUE, fix__in=critical, plan__isnull=False)
+    planned = {tuple(alike): count for *alike, count in findings.values_list(*_ALIKE).annotate(Count("pk"))}
+    for row in rows:
+        if unplanned := row.findings - planned.get((row.fix.pk, row.versions, row.remedy, row.priority), 0):
+            yield row._replace(findings=unplanned, decided=True)
 
 
 def _action(
@@ -155,11 +176,13 @@ def _action(
         target=target,
         fixes=fixes,
         critical_fixes=len({row.fix.pk for row in rows if row.priority == Priority.CRITICAL}),
+        decided_fixes=len({row.fix.pk for row in rows if row.decided}),
         top_priority=max(row.priority for row in rows),
         lowest_priority=min(row.priority for row in rows),
         findings=sum(row.findings for row in rows),
         deployments=deployments,
         covers=Q(
+            UNDECIDED | UPGRADE_DUE if kind == ActionKind.UPGRADE else UNDECIDED,
             fix__in=fixes,
             version__in={row.versions for row in rows},
             remedy__in={row.remedy for row in rows},

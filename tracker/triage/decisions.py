@@ -16,7 +16,7 @@ from tracker.triage.records import record
 from tracker.triage.releases import release_order
 from tracker.triage.second_person import request_approval, second_person_required
 from tracker.triage.selection import Selection
-from tracker.triage.state import NEED_SECOND_PERSON
+from tracker.triage.state import LEAVE_EXPOSED, NEED_SECOND_PERSON
 from tracker.triage.terms import Terms, draft_decision
 from tracker.triage.wording import checked_text
 
@@ -83,7 +83,7 @@ def with_remedy_version(terms: Terms, findings: QuerySet[Finding]) -> Terms:
 
 
 def in_force(decision: Decision) -> dict[str, Any]:
-    return {"decision_id": decision.pk, "policy_id": None, "approval_id": None}
+    return {"decision_id": decision.pk, "policy_id": None, "approval_id": None, "cause": ""}
 
 
 def _warnings(decision: Decision, selection: Selection, trusts: Mapping[int, TrustContext]) -> list[str]:
@@ -93,7 +93,7 @@ def _warnings(decision: Decision, selection: Selection, trusts: Mapping[int, Tru
     if decision.status == Status.PATCHED and not decision.carried_patch:
         warnings.append("The inventory shows an exposed version, so this is unverified until an import confirms it.")
     under_pci = any(row.priority == Priority.CRITICAL and trusts[row.deployment_id].pci_scope for row in selection.rows)
-    if under_pci and decision.status in (Status.ACCEPTED, Status.MITIGATED):
+    if under_pci and decision.status in LEAVE_EXPOSED:
         warnings.append("A critical finding in PCI scope keeps its fix-by date, whatever is accepted or mitigated.")
     return warnings
 

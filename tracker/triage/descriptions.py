@@ -133,7 +133,7 @@ def policy_state(policy: Policy) -> str:
 
 def describe_action(action: Action) -> Description:
     return {
-        **_fields(action, "kind", "title", "versions", "critical_fixes", "findings", "deployments"),
+        **_fields(action, "kind", "title", "versions", "critical_fixes", "decided_fixes", "findings", "deployments"),
         "runtime": action.source.name if action.source else None,
         "target": action.target.text if action.target else None,
         "fixes": len(action.fixes),

@@ -2,14 +2,15 @@
 
 from datetime import date, datetime
 
-from tracker.models import Component, Decision, Fix, Presence, Priority, Remedy, Status, Verdict, Verification
+from tracker.models import Component, Decision, Fix, Policy, Presence, Priority, Remedy, Status, Verdict, Verification
 from tracker.models.verdicts import EXPOSED
 from tracker.triage.controls import broken_reliance
 from tracker.triage.deadlines import deadlines, under_pci_clock
 from tracker.triage.facts import Facts, Host, covers_finding
-from tracker.triage.state import NEED_SECOND_PERSON, State
+from tracker.triage.state import LEAVE_EXPOSED, NEED_SECOND_PERSON, State
 
 _RELEASED = "A release has the fix now, so the policy no longer covers it."
+_OVERTAKEN = "A release has had the fix since this was decided."
 _NOT_OVERRIDDEN = {priority: f"It would otherwise be {priority.label}." for priority in Priority}
 
 
@@ -37,6 +38,8 @@ def derive(old: State | None, detected_at: datetime | None, fix: Fix, host: Host
     if not old.live:
         old = _reopened(old, _names([one for one, _ in exposed]))
     state = _ranked(old, exposed, fix, host, facts)
+    if old.decision_id and old.remedy not in ("", Remedy.UPGRADE) and state.remedy == Remedy.UPGRADE:
+        state = state._replace(cause=_OVERTAKEN)
     if old.priority < Priority.HIGH <= state.priority:
         state = _become_urgent(state, facts)
     return _settled(state, fix, host, facts)
@@ -162,7 +165,7 @@ def _settled(state: State, fix: Fix, host: Host, facts: Facts) -> State:
         plan_id=plan.pk if plan else None,
         policy_id=policy.pk if policy else None,
         verification="",
-        cause="",
+        cause=_OVERTAKEN if _stays_overtaken(state, decision, policy) else "",
     )
     if decision:
         new = _decided(new, decision, host)
@@ -177,6 +180,13 @@ def _settled(state: State, fix: Fix, host: Host, facts: Facts) -> State:
             status=Status.OPEN, owner=owner, due=_due_while_open(new, cause), lapses_on=None, cause=cause
         )
     return new._replace(status=Status.AWAITING_APPROVAL) if new.approval_id else new
+
+
+def _stays_overtaken(state: State, decision: Decision | None, policy: Policy | None) -> bool:
+    """It lasts until somebody answers anew, and through a plan, which may be missed."""
+    answered_anew = policy is not None and state.policy_id not in (None, policy.pk)
+    temporary = decision is None or (decision.status in LEAVE_EXPOSED and decision.until is not None)
+    return state.cause == _OVERTAKEN and state.remedy == Remedy.UPGRADE and temporary and not answered_anew
 
 
 def _own_decision(state: State, fix: Fix, host: Host, facts: Facts) -> tuple[Decision | None, str]:
@@ -203,6 +213,9 @@ def _decided(state: State, decision: Decision, host: Host) -> State:
         return state._replace(verification=Verification.UNVERIFIED, due=state.fix_by or state.decide_by)
     if decision.status != Status.NOT_AFFECTED and under_pci_clock(state, host.trust.pci_scope):
         return state._replace(due=state.fix_by)
+    if state.cause == _OVERTAKEN and decision.until and not (state.plan_id or state.not_in_use):
+        # The decision holds, so the upgrade is due no sooner than it ends.
+        return state._replace(due=max(decision.until, state.fix_by or decision.until))
     return state
 
 

@@ -7,6 +7,8 @@ from tracker.models import Priority, Status, Verification
 
 NEED_SECOND_PERSON = (Status.ACCEPTED, Status.NOT_AFFECTED)
 """The decisions that one person cannot make on a critical or high finding."""
+LEAVE_EXPOSED = (Status.ACCEPTED, Status.MITIGATED)
+"""The decisions after which an upgrade is still wanted."""
 
 
 class State(NamedTuple):
