@@ -11,6 +11,7 @@ from tracker.triage.audit import verify_record
 from tracker.triage.context_edits import edit_context, move_to_group
 from tracker.triage.handling import override_priority
 from tracker.triage.matching import rematch
+from tracker.triage.merging import merge_fixes
 from tracker.triage.policies import Conditions, make_policy
 from tracker.triage.reviews import confirm, dismiss, reclassify
 from tracker.triage.rules import change_rules
@@ -187,3 +188,14 @@ def test_a_mitigation_outlasts_a_rise_in_priority(fleet, minor):
     fleet.decide("mitigated", lesser.findings.all())
     reclassify(lesser, "memory-safety", True, "It is a use after free", fleet.user())
     assert fleet.finding(lesser).status == "mitigated"
+
+
+@pytest.mark.parametrize("absorbed_is_urgent", [False, True])
+def test_a_merge_carries_nothing_from_a_minor_finding_to_an_urgent_one(fleet, absorbed_is_urgent):
+    fleet.deploy(**EXPOSED_RENDERER)
+    kept, absorbed = fleet.fix(), fleet.fix(serious=absorbed_is_urgent)
+    override_priority(absorbed.findings.all(), Priority.LOW, "Internal", fleet.user())
+    fleet.decide(findings=absorbed.findings.all())
+    merge_fixes(kept, absorbed)
+    expected = ("accepted", Priority.LOW) if absorbed_is_urgent else ("open", Priority.CRITICAL)
+    assert (fleet.finding(kept).status, fleet.finding(kept).priority) == expected

@@ -1,6 +1,7 @@
 """When two fixes turn out to be one: both ids still resolve, and no decision is lost."""
 
 from collections import Counter
+from typing import Any
 
 from tracker.ledger import entries
 from tracker.models import Comment, Finding, Fix
@@ -51,12 +52,17 @@ def _move(rows: list[tuple[int, State]], absorbed: Fix, kept: Fix) -> None:
         Finding.objects.filter(pk__in=[pk for pk, _ in part]).update(fix=kept)
 
 
-def _inherited(ours: State, theirs: State) -> dict[str, int | None]:
-    """Where both have a person's decision, the later one holds, and the other stays in the history."""
-    inherited = {
+def _inherited(ours: State, theirs: State) -> dict[str, Any]:
+    """Where both have a person's decision, the later one holds, and the other stays in the history.
+
+    What is inherited brings the ranking that it was made under, so that it ends here if this finding is urgent.
+    """
+    inherited: dict[str, Any] = {
         name: getattr(ours, name) or getattr(theirs, name) for name in ("assignee_id", "override", "approval_id")
     }
+    if theirs.override and not ours.override and ours.live:
+        inherited["factors"] = theirs.factors
     own, other = (0 if state.policy_id or not state.live else state.decision_id or 0 for state in (ours, theirs))
     if other > own and ours.live:
-        inherited |= {"decision_id": other, "policy_id": None}
+        inherited |= {"decision_id": other, "policy_id": None, "priority": theirs.priority}
     return inherited
