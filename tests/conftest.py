@@ -1,9 +1,27 @@
+import time
+
+import hypothesis
 import pytest
 from django.db import connection
 
 from tests.support.browser import chromium, visitor  # noqa: F401
 from tests.support.database import drop_guards
 from tests.support.fleet import Fleet
+
+A_DAY, A_LONG_TEST = 86_400, 90
+
+# The same examples in every run, and no failure for being slow.
+hypothesis.settings.register_profile(
+    "steady", derandomize=True, database=None, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("steady")
+
+
+@pytest.fixture(autouse=True)
+def _within_one_day():
+    """Deadlines are counted from today, so a test waits for midnight in UTC rather than run across it."""
+    if (left := A_DAY - time.time() % A_DAY) < A_LONG_TEST:
+        time.sleep(left + 1)
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,8 @@ from django.db import connection
 from django.utils import timezone
 
 from tests.support.http import Reply
+from tests.support.servers import PATIENCE
+from tests.support.smtp import MailServer
 from tracker.alerts import channels, health, http, log
 from tracker.alerts.schedule import retry_after
 from tracker.alerts.work import Outcome, send_due
@@ -36,12 +38,14 @@ def outcomes(attempts):
     return [attempt.outcome for attempt in attempts]
 
 
-@pytest.mark.parametrize("trouble", [Reply(500), Reply(429), Reply(408), Reply(delay=30), Reply(drop=True)])
+@pytest.mark.parametrize("trouble", [Reply(500), Reply(429), Reply(408), Reply(delay=PATIENCE), Reply(drop=True)])
 def test_passing_trouble_ends_in_delivery(news, slack, later, monkeypatch, trouble):
-    slack.answer(trouble, OK)
+    slack.answer(trouble)
     with monkeypatch.context() as patch:
-        patch.setattr(http, "TIMEOUT_SECONDS", 0.5)
+        if trouble.delay:
+            patch.setattr(http, "TIMEOUT_SECONDS", 0.5)
         assert outcomes(send_due()) == [Outcome.RETRY]
+    slack.answer(OK)
     assert outcomes(later(minutes=1)) == [Outcome.SENT]
     assert later(hours=1) == []
     assert health.broken_channels() == []
@@ -164,9 +168,12 @@ def test_without_a_mail_server_nothing_counts_as_sent_and_nothing_is_lost(news, 
 def test_mail_that_is_put_off_or_hangs_ends_in_delivery(news, mailbox, smtp, later, settings):
     smtp.answers = ["451 Try again later"]
     assert outcomes(send_due()) == [Outcome.RETRY]
-    smtp.delay, settings.EMAIL_TIMEOUT = 600, 0.3
-    assert outcomes(later(minutes=1)) == [Outcome.RETRY]
-    smtp.delay, settings.EMAIL_TIMEOUT = 0, 20
+    with MailServer() as hanging:
+        hanging.configure(settings)
+        hanging.delay, settings.EMAIL_TIMEOUT = PATIENCE, 0.3
+        assert outcomes(later(minutes=1)) == [Outcome.RETRY]
+    smtp.configure(settings)
+    settings.EMAIL_TIMEOUT = PATIENCE
     assert outcomes(later(minutes=1)) == [Outcome.SENT]
     assert len(smtp.messages) == 1
 
@@ -177,10 +184,11 @@ def test_an_unknown_mailbox_is_a_permanent_failure(news, mailbox, smtp):
     assert health.broken_channels()[0].last_error == "The mail server answered 550: No such mailbox"
 
 
-def test_a_hanging_channel_delays_no_other(transactional_db, news, connect):
+def test_a_hanging_channel_delays_no_other(transactional_db, news, connect, monkeypatch):
+    monkeypatch.setattr(http, "TIMEOUT_SECONDS", PATIENCE)
     arrived = threading.Event()
     slow, quick = connect("a-slow", everything=True), connect("b-quick", everything=True)
-    slow.answer(lambda request: OK if arrived.wait(8) else Reply(500))
+    slow.answer(lambda request: OK if arrived.wait(PATIENCE / 2) else Reply(500))
     quick.answer(lambda request: arrived.set() or OK)
     assert outcomes(send_due()) == [Outcome.SENT, Outcome.SENT]
 

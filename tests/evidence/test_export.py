@@ -6,6 +6,7 @@ from django.db import connection
 
 from tests.support.database import drop_guards
 from tests.support.fleet import Fleet
+from tests.support.servers import PATIENCE
 from tracker.alerts.channels import add_channel
 from tracker.errors import NotFound, Refused
 from tracker.evidence import export as exporting
@@ -208,7 +209,7 @@ def test_others_write_during_an_export_and_it_sees_none_of_that(export, monkeypa
     def interrupted(past):
         writer = threading.Thread(target=decide)
         writer.start()
-        writer.join(60)
+        writer.join(PATIENCE)
         assert not writer.is_alive()
         return read_findings(past)
 

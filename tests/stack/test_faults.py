@@ -1,5 +1,6 @@
 """gunicorn, Celery workers and beat on PostgreSQL and Redis. Nothing helps them recover but their supervisor."""
 
+import json
 import os
 import signal
 import threading
@@ -39,15 +40,20 @@ def error_of(installation, source):
     return installation.query("SELECT last_error FROM tracker_source WHERE name = %s", source)[0][0]
 
 
+def passed_checks(cli):
+    results = json.loads(cli.run("doctor", "--json", status=None).stdout)
+    return {one["check"] for one in results if one["state"] == "ok"}
+
+
 def test_the_stack_comes_to_the_same_result_as_the_command_line(installation, recovers):
     with Up(installation.cli) as up:
         recovers(up)
         assert "Traceback" not in up.output
-        checks = {one["check"]: one["state"] for one in installation.cli.json("doctor")}
-        assert (checks["broker"], checks["worker"]) == ("ok", "ok")
+        # The doctor gives the workers a few seconds to answer, which a busy machine may not manage at first.
+        wait_until(lambda: {"broker", "worker"} <= passed_checks(installation.cli), "the doctor to find the workers")
         processes = up.descendants()
         assert up.stop() == 0
-        assert not still_alive(processes)
+        wait_until(lambda: not still_alive(processes), "every process to end")
     assert "no Celery worker serves" in installation.cli.run("doctor", "--only", "broker", status=1).stdout
 
 

@@ -11,7 +11,7 @@ import requests
 
 from tests.support.cli import MANAGE, Cli
 from tests.support.running import Person, Running, Up
-from tests.support.servers import free_port, wait_until
+from tests.support.servers import PATIENCE, free_port, wait_until
 
 pytestmark = pytest.mark.stack
 
@@ -78,7 +78,7 @@ def test_people_sign_in_through_the_shipped_proxy(cli, postgres, tmp_path):
         plain = up.get("/", headers={"Host": "localhost"}, allow_redirects=False)
         assert plain.headers["Location"] == "https://localhost/"
         assert up.get("/readyz").status_code == 200
-        foreign = requests.get(url, headers={"Host": "other.example.com"}, verify=certificate, timeout=60)
+        foreign = requests.get(url, headers={"Host": "other.example.com"}, verify=certificate, timeout=PATIENCE)
         assert foreign.status_code == 400
 
         person.get("/password/reset/MQ/a-token/")

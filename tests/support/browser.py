@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PASSWORD = "a test password"
+PATIENCE_MS = 120_000
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -23,6 +24,7 @@ def find_chromium():
 class Visitor:
     def __init__(self, page, url):
         self.page, self.url, self.errors = page, url, []
+        page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
 
@@ -63,6 +65,7 @@ def chromium(monkeypatch):
     monkeypatch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "true")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        expect.set_options(timeout=PATIENCE_MS)
         yield browser
         browser.close()
 

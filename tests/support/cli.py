@@ -24,9 +24,10 @@ class Cli:
         return [sys.executable, str(MANAGE), *map(str, arguments)]
 
     def run(self, *arguments, status=0):
+        """A status of None allows any."""
         done = subprocess.run(self.command(*arguments), env=self.environment, capture_output=True, text=True)
         assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stderr
+        assert status in (None, done.returncode), done.stderr
         return done
 
     def json(self, *arguments):

@@ -44,7 +44,7 @@ class Running:
 
     @property
     def output(self):
-        return Path(self._log.name).read_text()
+        return Path(self._log.name).read_text(errors="replace")
 
     def wait_for(self, pattern):
         wait_until(lambda: re.search(pattern, self.output) or self.process.poll() is not None, repr(pattern))
