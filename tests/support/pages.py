@@ -11,7 +11,7 @@ class Page(HTMLParser):
         super().__init__()
         self.client, self.response = client, response or client.get(path, follow=True)
         redirects = getattr(self.response, "redirect_chain", None)
-        self.path = urljoin(path, redirects[-1][0]) if redirects else path
+        self.path = urljoin(path, redirects[-1][0]).partition("#")[0] if redirects else path
         self.tags, self.links, self.forms, self._words = [], [], [], []
         self._field = self._link = None
         self.feed(self.response.text)

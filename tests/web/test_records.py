@@ -142,3 +142,10 @@ def test_the_only_admin_cannot_step_down(fleet):
     page = visit(admin, f"/people/{admin.pk}/")
     assert "is the only admin" in page.client.post(page.path, {"role": "viewer", "active": "on"}).text
     assert User.objects.get().role == "admin"
+
+
+@pytest.mark.parametrize("page", ["/fixes/QF-2026-0001/", "/findings/{}/", "/queue/act/?tab=all"])
+def test_the_outcome_of_a_decision_is_shown_from_the_top_of_the_page(fleet, page):
+    fleet.deploy(), fleet.fix()
+    sent = visit(fleet.user(), page.format(fleet.finding().pk)).send("decide", status="accepted", reason="Internal")
+    assert sent.response.redirect_chain[-1][0].endswith("#top")

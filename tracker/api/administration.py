@@ -4,6 +4,7 @@ from tracker.api.access import Request, reading, writing
 from tracker.api.paging import Json, Page, Paging, page
 from tracker.api.schemas import Answer, Body, PriorityName
 from tracker.models import Installation, Role, User
+from tracker.models.fields import fields_of
 from tracker.triage.lookup import find_by_id
 from tracker.triage.people import add_user, change_user
 from tracker.triage.rules import change_rules
@@ -39,14 +40,14 @@ def list_people(request: Request, paging: Query[Paging]) -> Json:
 
 @router.post("/people", auth=writing(Role.ADMIN), response={201: Answer})
 def add_a_person(request: Request, body: NewPerson) -> Status[Json]:
-    return Status(201, _describe(add_user(body.email, body.role, request.auth, name=body.name)))
+    return Status(201, fields_of(add_user(body.email, body.role, request.auth, name=body.name), *_PERSON))
 
 
 @router.patch("/people/{id}", auth=writing(Role.ADMIN), response=Answer)
 def change_a_person(request: Request, id: int, body: ChangedPerson) -> Json:
     user = find_by_id(User, id)
     change_user(user, request.auth, role=body.role, active=body.is_active)
-    return _describe(user)
+    return fields_of(user, *_PERSON)
 
 
 @router.get("/rules", auth=reading(), response=Answer)
@@ -58,7 +59,3 @@ def read_the_rules(request: Request) -> Json:
 def change_the_rules(request: Request, body: Rules) -> Json:
     change_rules(body.model_dump(exclude_none=True), request.auth)
     return read_the_rules(request)
-
-
-def _describe(user: User) -> Json:
-    return {name: getattr(user, name) for name in _PERSON}

@@ -1,4 +1,3 @@
-from collections.abc import Iterable, Iterator
 from datetime import date
 from io import BytesIO
 
@@ -14,6 +13,7 @@ from tracker.evidence.signing import public_key
 from tracker.evidence.traces import trace_pdf
 from tracker.ledger import entries
 from tracker.ledger.chain import BrokenChain
+from tracker.ledger.descriptions import describe_entries
 from tracker.models import LedgerEntry
 from tracker.triage.audit import verify_record
 
@@ -56,7 +56,7 @@ def trace_a_finding(request: Request, id: int) -> FileResponse:
 @router.get("/ledger", auth=reading(), response=Page[Answer])
 def list_ledger_entries(request: Request, paging: Query[Paging], kind: str = "", after: int = 0) -> Json:
     chosen = LedgerEntry.objects.filter(**only_given(kind=kind), sequence__gt=after)
-    return page(request, paging, chosen, _describe)
+    return page(request, paging, chosen, describe_entries)
 
 
 @router.get("/ledger/head", auth=reading(), response=Answer)
@@ -72,8 +72,3 @@ def verify_the_ledger(request: Request) -> Json:
     except BrokenChain as broken:
         return {"whole": False, "sequence": broken.sequence, "problem": str(broken)}
     return {"whole": True, "sequence": end.sequence, "chain": end.chain}
-
-
-def _describe(chosen: Iterable[LedgerEntry]) -> Iterator[Json]:
-    names = ("sequence", "at", "kind", "actor", "summary", "data", "chain")
-    return ({name: getattr(entry, name) for name in names} for entry in chosen)

@@ -7,6 +7,7 @@ from ninja import Field
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from tracker.models import Approval, Decision
+from tracker.models.fields import fields_of
 from tracker.triage.people import find_user
 from tracker.triage.terms import Terms
 from tracker.triage.wording import is_text
@@ -65,7 +66,7 @@ class StatedTerms(Reasoned):
     decided_on: date | None = Field(None, description="If it was decided before today.")
 
     def terms(self) -> Terms:
-        stated = {name: getattr(self, name) for name in StatedTerms.model_fields}
+        stated = fields_of(self, *StatedTerms.model_fields)
         stated.update(owner=find_user(self.owner, "owner"), justification=self.justification or "")
         return Terms(**stated)
 

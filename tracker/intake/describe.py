@@ -8,6 +8,7 @@ from django.db.models import Prefetch, QuerySet
 
 from tracker.intake.health import Health
 from tracker.models import Commit, Fix, FixCommit, Verdict
+from tracker.models.fields import fields_of
 
 Item = dict[str, Any]
 VERDICT_FIELDS = ("verdict", "reason", "commit", "remedy", "remedy_version", "remedy_released_on", "remedy_text")
@@ -20,7 +21,7 @@ _SOURCE_FIELDS = (
 
 
 def describe_source(health: Health) -> Item:
-    return _fields(health.source, *_SOURCE_FIELDS) | {
+    return fields_of(health.source, *_SOURCE_FIELDS) | {
         "state": health.state,
         "progress": health.source.progress if health.state == "syncing" else "",
         "has_credentials": bool(health.source.sealed_credentials),
@@ -43,7 +44,7 @@ def describe_fix(fix: Fix) -> Item:
     advisory_fields = ("name", "aliases", "summary", "url", "published_at", "withdrawn_at")
     return _summary(fix) | {
         "history": [
-            {"commit": part.commit.sha, "role": part.role, "link": part.link} | _fields(part.commit, *commit_fields)
+            {"commit": part.commit.sha, "role": part.role, "link": part.link} | fields_of(part.commit, *commit_fields)
             for part in fix.parts.select_related("commit")
         ],
         "notes": list(fix.notes.order_by("pk").values("text", "release", "released_on", "section", "issue", "origin")),
@@ -55,8 +56,8 @@ def describe_fix(fix: Fix) -> Item:
 
 
 def describe_commit(commit: Commit) -> Item:
-    row = _fields(commit, "subject", "branch", "committed_at", "unreadable", "gone")
-    found = describe_assessment(_fields(commit, "score", "relevant", "worth_a_look", "assessment"))
+    row = fields_of(commit, "subject", "branch", "committed_at", "unreadable", "gone")
+    found = describe_assessment(fields_of(commit, "score", "relevant", "worth_a_look", "assessment"))
     return {"commit": commit.sha, **row, **found, "fix": commit.fix.public_id if commit.fix else None}
 
 
@@ -75,7 +76,7 @@ def describe_assessment(fields: Mapping[str, Any]) -> Item:
 
 
 def describe_verdict(verdict: Verdict) -> Item:
-    return describe_ruling(verdict.fix, verdict.fix.original, verdict.version.text, _fields(verdict, *VERDICT_FIELDS))
+    return describe_ruling(verdict.fix, verdict.fix.original, verdict.version.text, fields_of(verdict, *VERDICT_FIELDS))
 
 
 def describe_ruling(fix: Fix | None, commit: str, version: str, fields: Mapping[str, Any]) -> Item:
@@ -103,7 +104,7 @@ def _summary(fix: Fix) -> Item:
         "id": fix.public_id,
         "source": fix.source.name,
         "class": fix.fix_class,
-        **_fields(fix, "title", "state", "serious", "impact", "score", "merged_at", "detected_at", "issues", "pulls"),
+        **fields_of(fix, "title", "state", "serious", "impact", "score", "merged_at", "detected_at", "issues", "pulls"),
         **_grounds(fix.surfaces, fix.limits, fix.reasons),
         "commits": [part.commit.sha for part in parts if part.role != FixCommit.Role.REVERT],
         "reverts": [part.commit.sha for part in parts if part.role == FixCommit.Role.REVERT],
@@ -116,7 +117,3 @@ def _summary(fix: Fix) -> Item:
 def _grounds(surfaces: list[str], limits: list[Item], reasons: list[Item]) -> Item:
     sentences = [f"{reason['text']} “{reason['quote']}”" if reason["quote"] else reason["text"] for reason in reasons]
     return {"surfaces": surfaces, "limits": limits, "reasons": sentences, "evidence": reasons}
-
-
-def _fields(row: object, *names: str) -> Item:
-    return {name: getattr(row, name) for name in names}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tracker.inventory.listings import Held
 from tracker.inventory.readers import Problem
 from tracker.models import Artifact, Deployment, Group, ImageSbom
+from tracker.models.fields import fields_of
 from tracker.triage.wording import counted
 
 
@@ -123,4 +124,4 @@ class Changes:
 def artifact_facts(artifact: Artifact | None) -> dict[str, str] | None:
     if artifact is None:
         return None
-    return {name: getattr(artifact, name) for name in ("name", "source", "digest", "template_hash")}
+    return fields_of(artifact, "name", "source", "digest", "template_hash")

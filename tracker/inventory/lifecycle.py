@@ -11,6 +11,7 @@ from tracker.inventory.names import Runtimes
 from tracker.inventory.watching import judged_ids
 from tracker.ledger import entries
 from tracker.models import Approval, Artifact, Component, Deployment, Group, Import, Role, User
+from tracker.models.fields import fields_of
 from tracker.outbox.events import Batch
 from tracker.triage.context_edits import move_to_environment, named
 from tracker.triage.matching import rematch
@@ -99,7 +100,7 @@ def edit_details(deployment: Deployment, values: Mapping[str, str], by: User) ->
         changed = {name: value for name, value in cleaned.items() if value != getattr(deployment, name)}
         environment = changed.pop("environment", None)
         if changed:
-            replaced = {deployment.pk: {name: getattr(deployment, name) for name in changed}}
+            replaced = {deployment.pk: fields_of(deployment, *changed)}
             Deployment.objects.filter(pk=deployment.pk).update(**changed)
             record = _act(by, f"Changed the {' and '.join(changed)} of {deployment}")
             _log(record, by, [deployment], {"set": changed, "replaced": replaced})

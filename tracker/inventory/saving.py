@@ -15,6 +15,7 @@ from tracker.inventory.listings import Held
 from tracker.inventory.watching import judged_ids
 from tracker.ledger import entries
 from tracker.models import Component, Deployment, Group, ImageSbom, Import, Silence
+from tracker.models.fields import fields_of
 from tracker.outbox.events import Batch
 from tracker.triage.matching import rematch
 from tracker.triage.store import chunks
@@ -97,7 +98,7 @@ def _save_deployments(changed: list[DeploymentChange], now: datetime) -> dict[in
             values["group_id"] = groups[values.pop("group")].pk
         if change.context:
             values["context"] = deployment.context | {key: edit.after for key, edit in change.context.items()}
-        replaced = {name: getattr(deployment, name) for name in values}
+        replaced = fields_of(deployment, *values)
         for name, value in values.items():
             setattr(deployment, name, value)
         if change.is_new:

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from tracker.models import Approval, Decision, Finding, Plan, Policy
+from tracker.models.fields import fields_of
 from tracker.models.findings import PRIORITY_NAMES
 from tracker.triage.actions import Action
 from tracker.triage.planner import Upgrade
@@ -53,7 +54,7 @@ def describe_findings(findings: QuerySet[Finding]) -> Iterator[Description]:
 def describe_history(finding: Finding) -> list[Description]:
     return [
         {
-            **_fields(change, "at", "status", "version", "verdict", "verification", "owner", "due", "cause"),
+            **fields_of(change, "at", "status", "version", "verdict", "verification", "owner", "due", "cause"),
             "priority": PRIORITY_NAMES[change.priority],
             "decision": change.decision_id,
             "ledger_entry": change.entry_id,
@@ -70,8 +71,8 @@ def describe_decisions(decisions: QuerySet[Decision]) -> Iterator[Description]:
         policy = getattr(decision, "policy", None)
         yield {
             "id": decision.pk,
-            **_fields(decision, "status", "owner", "reason", "decided_on", "recorded_at", "entered_later", "until"),
-            **_fields(decision, "control", "justification", "version", "carried_patch", "ticket", "warnings"),
+            **fields_of(decision, "status", "owner", "reason", "decided_on", "recorded_at", "entered_later", "until"),
+            **fields_of(decision, "control", "justification", "version", "carried_patch", "ticket", "warnings"),
             "recorded_by": decision.recorder,
             "fixes": decision.entry.data.get("fixes", []),
             "findings": decision.entry.data["findings"],
@@ -86,7 +87,7 @@ def describe_approvals(approvals: QuerySet[Approval]) -> Iterator[Description]:
     for approval in approvals.select_related("requested_by", "answered_by"):
         yield {
             "id": approval.pk,
-            **_fields(
+            **fields_of(
                 approval, "kind", "state", "summary", "reason", "request", "requested_at", "answered_at", "answer"
             ),
             "decision": approval.decision_id,
@@ -104,7 +105,7 @@ def describe_plans(plans: QuerySet[Plan]) -> Iterator[Description]:
             "owner": plan.owner.email,
             "created_by": plan.created_by.email,
             "deployments": [deployment.name for deployment in plan.deployments.all()],
-            **_fields(plan, "date", "ticket", "note", "created_at", "cancelled_at"),
+            **fields_of(plan, "date", "ticket", "note", "created_at", "cancelled_at"),
         }
 
 
@@ -119,7 +120,7 @@ def describe_policies(policies: QuerySet[Policy]) -> Iterator[Description]:
             "conditions": describe(policy, len(names)),
             "deployments": names,
             "decision": policy.decision_id,
-            **_fields(policy.decision, "status", "owner", "reason", "control", "until", "ticket", "warnings"),
+            **fields_of(policy.decision, "status", "owner", "reason", "control", "until", "ticket", "warnings"),
         }
 
 
@@ -133,7 +134,7 @@ def policy_state(policy: Policy) -> str:
 
 def describe_action(action: Action) -> Description:
     return {
-        **_fields(action, "kind", "title", "versions", "critical_fixes", "decided_fixes", "findings", "deployments"),
+        **fields_of(action, "kind", "title", "versions", "critical_fixes", "decided_fixes", "findings", "deployments"),
         "runtime": action.source.name if action.source else None,
         "target": action.target.text if action.target else None,
         "fixes": len(action.fixes),
@@ -147,11 +148,7 @@ def describe_upgrade(upgrade: Upgrade) -> Description:
         "deployed": upgrade.deployed.text,
         "version": upgrade.target.text,
         "support": upgrade.target.support,
-        **_fields(upgrade, "closes", "closes_decided", "leaves", "gap"),
+        **fields_of(upgrade, "closes", "closes_decided", "leaves", "gap"),
         **{PRIORITY_NAMES[priority]: count for priority, count in upgrade.closes_by_priority.items()},
         "newly_exposes": [fix.public_id for fix in upgrade.newly_exposes],
     }
-
-
-def _fields(thing: object, *names: str) -> Description:
-    return {name: getattr(thing, name) for name in names}

@@ -5,6 +5,7 @@ from typing import Any
 
 from tracker.ledger import entries
 from tracker.models import Comment, Finding, Fix
+from tracker.models.fields import fields_of
 from tracker.outbox.events import Batch
 from tracker.triage.matching import rematch
 from tracker.triage.state import State
@@ -34,7 +35,7 @@ def _keep_review(kept: Fix, absorbed: Fix) -> None:
     """A dismissal is not inherited: nobody has looked at the rest of the merged change."""
     if absorbed.reviewed_by_id and not kept.reviewed_by_id and absorbed.state == Fix.State.ACTIVE:
         names = ("state", "fix_class", "serious", "reviewed_by_id", "review_reason")
-        Fix.objects.filter(pk=kept.pk).update(**{name: getattr(absorbed, name) for name in names})
+        Fix.objects.filter(pk=kept.pk).update(**fields_of(absorbed, *names))
 
 
 def _findings(fix: Fix) -> dict[int, tuple[int, State]]:

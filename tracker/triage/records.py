@@ -9,6 +9,7 @@ from django.utils import timezone
 from tracker.ledger import entries
 from tracker.ledger.chain import canonical
 from tracker.models import Decision
+from tracker.models.fields import fields_of
 
 _TERMS = (
     "status",
@@ -30,7 +31,7 @@ _TERMS = (
 
 
 def terms_of(decision: Decision) -> dict[str, Any]:
-    return json.loads(canonical({name: getattr(decision, name) for name in _TERMS}))
+    return json.loads(canonical(fields_of(decision, *_TERMS)))
 
 
 def record(

@@ -6,6 +6,7 @@ from typing import Any
 from tracker.errors import Refused
 from tracker.ledger import entries
 from tracker.models import Approval, Fix, FixClass, Role, User
+from tracker.models.fields import fields_of
 from tracker.triage.matching import Outcome, rematch
 from tracker.triage.second_person import done_unless_it_eases, request_approval
 from tracker.triage.wording import checked_text
@@ -32,7 +33,7 @@ def apply_review(request: Mapping[str, Any], summary: str, reason: str, by: User
     fix = Fix.objects.get(pk=request["fix"])
     while fix.merged_into:
         fix = fix.merged_into
-    before = {name: getattr(fix, name) for name in request["values"]}
+    before = fields_of(fix, *request["values"])
     Fix.objects.filter(pk=fix.pk).update(**request["values"], reviewed_by=by, review_reason=reason)
     data = {"fixes": [fix.public_id], "before": before, "after": request["values"], "reason": reason}
     return rematch(entries.append("review", by, summary, data), fixes=[fix.pk])

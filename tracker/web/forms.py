@@ -6,7 +6,8 @@ from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
 
 from tracker.errors import Refused
 from tracker.models import User
@@ -52,3 +53,8 @@ def refusals_shown_on(form: forms.BaseForm) -> Iterator[None]:
         yield
     except Refused as refusal:
         form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
+
+
+def redirect_to_top(address: str) -> HttpResponse:
+    """With no anchor of its own, a redirect keeps the form's, which scrolls the outcome out of sight."""
+    return redirect(f"{address}#top")

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from tracker.ledger.descriptions import describe_entries
 from tracker.management import base
 from tracker.management.arguments import add_json
 from tracker.models import LedgerEntry
@@ -30,5 +31,4 @@ class Command(base.Command):
         conditions = {"kind": options["kind"], "at__date__gte": options["since"]}
         chosen = LedgerEntry.objects.filter(**{name: value for name, value in conditions.items() if value})
         columns = ("sequence", "at", "kind", "actor", "summary")
-        items = ({name: getattr(entry, name) for name in (*columns, "data", "chain")} for entry in chosen.iterator(500))
-        self.show(items, columns, as_json=options["json"], empty="No entries.")
+        self.show(describe_entries(chosen.iterator(500)), columns, as_json=options["json"], empty="No entries.")

@@ -102,7 +102,5 @@ document.addEventListener("htmx:afterSettle", markScrollers);
 addEventListener("load", () => {
   const refused = document.querySelector("[aria-invalid=true]");
   if (refused) refused.focus();
-  // A redirect keeps the form's anchor, which would scroll its outcome and warnings out of sight.
-  else if (document.querySelector(".page > [role=status]")) scrollTo(0, 0);
   else if (location.hash === "#decide") focusDecision();
 });

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.db.models import Count, Max
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from tracker.errors import Refused
 from tracker.inventory.phrases import context_text
@@ -12,7 +12,7 @@ from tracker.models import Approval, Deployment, Finding, Fix, Role
 from tracker.triage.approvals import approve, reject
 from tracker.triage.second_person import second_person_required
 from tracker.web.access import Request, requires
-from tracker.web.forms import refusals_shown_on
+from tracker.web.forms import redirect_to_top, refusals_shown_on
 from tracker.web.paging import page_of
 from tracker.web.scope import id_field
 
@@ -33,7 +33,7 @@ def approvals(request: Request) -> HttpResponse:
     if request.method == "POST":
         sent = AnswerForm(request.POST, auto_id="sent_%s")
         if _answered(request, sent):
-            return redirect("approvals")
+            return redirect_to_top(request.path)
     requests = Approval.objects.select_related(
         "requested_by", "answered_by", "decision__policy", "decision__recorded_by"
     )

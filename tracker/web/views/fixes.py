@@ -35,6 +35,7 @@ from tracker.web.acts import Act, Acts, Assign, Confirm, Decide, Dismiss, Overri
 from tracker.web.attention import address
 from tracker.web.charts import deployed_versions
 from tracker.web.diffs import highlighted
+from tracker.web.forms import redirect_to_top
 from tracker.web.queue_rows import ranked_fixes, rows_of
 from tracker.web.scope import Scope
 from tracker.web.views.queue import filter_chips, listed
@@ -60,9 +61,8 @@ def fix(request: Request, public_id: str) -> HttpResponse:
     neighbours = _neighbours(fix, came_from)
     if acts.performed(*ON_FINDINGS, Remark, Reclassify, Dismiss, Confirm):
         if "then_next" in request.POST:
-            return redirect(neighbours.get("next_url") or f"{reverse('queue')}?{came_from.query()}")
-        # With no anchor of its own, a redirect keeps the form's, which scrolls its warnings out of sight.
-        return redirect(f"{request.get_full_path()}#top")
+            return redirect_to_top(neighbours.get("next_url") or f"{reverse('queue')}?{came_from.query()}")
+        return redirect_to_top(request.get_full_path())
     context = {
         "fix": fix,
         "came_from": came_from,
@@ -85,7 +85,7 @@ def finding(request: Request, pk: int) -> HttpResponse:
     query = urlencode({"tab": "all", "fix": finding.fix.public_id, "deployment": finding.deployment_id})
     acts = Acts(request, Scope(query, request.user), fix=finding.fix, finding=finding)
     if acts.performed(*ON_FINDINGS, Remark):
-        return redirect("finding", pk)
+        return redirect_to_top(request.path)
     offered: list[type[Act]] = [Remark]
     if finding.status != Status.CLOSED and finding.verification != Verification.VERIFIED:
         offered += [Decide, Assign, Override, *([Reopen] if finding.decision_id and not finding.policy_id else [])]
@@ -113,8 +113,8 @@ def bulk(request: Request) -> HttpResponse:
     if acts.performed(*ON_FINDINGS):
         fixes = scope.values.get("fix", ())
         if len(fixes) == 1 and "deployment" in scope.values:
-            return redirect("fix", fixes[0])
-        return redirect(f"{reverse('queue')}?{scope.query(fix=None, action=None)}")
+            return redirect_to_top(reverse("fix", args=fixes))
+        return redirect_to_top(f"{reverse('queue')}?{scope.query(fix=None, action=None)}")
     fix_ids = ranked_fixes(scope)
     context = {
         "scope": scope,

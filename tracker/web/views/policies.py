@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from tracker.errors import Refused
 from tracker.models import Finding, Fix, FixClass, Policy, Priority, Remedy, Role, Source, Status
 from tracker.models.context import ISOLATIONS
+from tracker.models.fields import fields_of
 from tracker.models.findings import LIVE
 from tracker.triage.descriptions import policy_state
 from tracker.triage.policies import Conditions, describe, make_policy, preview_policy, revoke_policy
@@ -119,7 +120,7 @@ def new_policy(request: Request) -> HttpResponse:
 def conditions_of(policy: Policy) -> Conditions:
     plain = ("source", "fix_class", "surface", "max_priority", "environment", "group", "min_isolation")
     return Conditions(
-        **{name: getattr(policy, name) for name in plain},
+        **fields_of(policy, *plain),
         remedies=tuple(policy.remedies),
         deployments=tuple(policy.deployments.all()),
     )
@@ -139,7 +140,7 @@ def described_matches(conditions: Conditions) -> dict[str, Any]:
 def _as_typed(policy: Policy) -> dict[str, Any]:
     own = ("name", "fix_class", "surface", "max_priority", "remedies", "environment", "min_isolation")
     return {
-        **{name: getattr(policy, name) for name in own},
+        **fields_of(policy, *own),
         **{name: getattr(policy.decision, name) for name in ("status", "control", "justification", "reason")},
         "source": policy.source.name if policy.source else "",
         "group": policy.group_id,

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from tracker.models import FixClass, Source
+from tracker.models.fields import fields_of
 from tracker.upstreams.profile import load_profile, profile_names
 from tracker.web.forms import DateField, TextField
 
@@ -39,7 +40,7 @@ class SourceSettingsForm(forms.Form):
 
     @classmethod
     def of(cls, source: Source, data: Any) -> "SourceSettingsForm":
-        initial = {name: getattr(source, name) for name in ("url", "since", "advisory_path")}
+        initial = fields_of(source, "url", "since", "advisory_path")
         initial |= {name: "yes" if getattr(source, name) else "no" for name in ("osv", "github_releases")}
         return cls(data, initial=initial | {"branches": " ".join(source.branches)})
 

@@ -20,6 +20,7 @@ from tracker.inventory.imports import enter_deployment
 from tracker.inventory.posture import KINDS, Survey, members_of
 from tracker.inventory.trust import answers
 from tracker.models import Artifact, Component, Deployment, Priority, Role, Source, Verification
+from tracker.models.fields import fields_of
 from tracker.models.findings import LIVE
 from tracker.triage.actions import UNDECIDED
 from tracker.triage.judgement import PENDING
@@ -110,7 +111,7 @@ def components(request: Request, pk: int) -> HttpResponse:
 @requires(Role.ANALYST)
 def details(request: Request, pk: int) -> HttpResponse:
     deployment = _find(pk)
-    initial = {name: getattr(deployment, name) for name in DetailsForm.base_fields}
+    initial = fields_of(deployment, *DetailsForm.base_fields)
     return form_page(
         request,
         DetailsForm(posted(request), initial=initial),
