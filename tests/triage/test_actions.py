@@ -10,6 +10,7 @@ from tests.support.fleet import EXPOSED_RENDERER, in_days
 from tests.support.pages import visit
 from tracker.models import Deployment, Finding, Priority
 from tracker.triage.actions import UNDECIDED, ActionKind, pressing_actions
+from tracker.triage.approvals import reject
 from tracker.triage.clock import catch_up
 from tracker.triage.context_edits import edit_context
 from tracker.triage.deadlines import one_month_after
@@ -168,6 +169,15 @@ def test_deciding_with_the_release_in_sight_asks_for_no_upgrade_outside_pci_scop
     fleet.release(fix, ["3.12.5"])
     answer(fleet)
     assert bool(titles()) == renderer.trust.pci_scope
+
+
+def test_the_upgrade_comes_back_when_a_second_acceptance_is_rejected(fleet, renderer):
+    fix = fleet.fix([])
+    fleet.decide()
+    fleet.release(fix, ["3.12.5"])
+    fleet.user("approver"), fleet.user("admin")
+    reject(fleet.decide().approval, fleet.user("admin"), "Upgrade instead")
+    assert titles() == ["Upgrade 1 deployment to cpython 3.12.5"]
 
 
 def test_a_release_asks_nothing_of_a_finding_that_is_not_affected(fleet, renderer):

@@ -41,10 +41,11 @@ def reject(approval: Approval, by: User, comment: str) -> None:
     comment = checked_text(comment, "comment", missing="" if own else "Say why, so that they know what to change.")
     with entries.writing():
         entry = _answer(approval, Approval.State.WITHDRAWN if own else Approval.State.REJECTED, by, comment)
-        if _held_by(approval).exists():
-            Selection(_held_by(approval)).edit(
-                entry, {"approval_id": None, "cause": f"{entry.summary}. {comment}".strip()}
-            )
+        # Where an earlier decision holds again, so does its own cause.
+        cause = {"cause": f"{entry.summary}. {comment}".strip()}
+        for undecided, values in ((True, cause), (False, {})):
+            if (held := _held_by(approval).filter(decision__isnull=undecided)).exists():
+                Selection(held).edit(entry, {"approval_id": None, **values})
 
 
 def waiting_for(findings: QuerySet[Finding]) -> list[Approval]:
