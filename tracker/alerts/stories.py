@@ -16,6 +16,7 @@ from tracker.alerts.message import Fact, Item, link_to, one_line
 from tracker.alerts.phrases import deadline, sentence, some_of
 from tracker.models import Event, Finding, Fix, Presence, Priority, Remedy, Status
 from tracker.triage.releases import release_order
+from tracker.triage.state import UNANSWERED
 from tracker.triage.wording import counted, day
 
 Kind = Event.Kind
@@ -64,7 +65,7 @@ class Story:
     def pressing(self) -> list[Alike]:
         """The findings that still want somebody's attention."""
         if self.kind in (Kind.EXPOSED, Kind.BASELINE, Kind.REOPENED):
-            return [one for one in self.groups if one.status in (Status.OPEN, Status.AWAITING_APPROVAL)]
+            return [one for one in self.groups if one.status in UNANSWERED]
         return [one for one in self.groups if not (one.covered and self.kind in NEWS_OF_A_FIX)]
 
     @property
@@ -173,7 +174,7 @@ class Story:
         if self.kind == Kind.EXPIRING and (ends := [one.lapses_on for one in self.pressing if one.lapses_on]):
             yield f"The decision holds until {deadline(min(ends))}."
         running = [one for one in self.pressing if one.due]
-        if decide := [one.decide_by for one in running if one.decide_by and one.status in _UNDECIDED]:
+        if decide := [one.decide_by for one in running if one.decide_by and one.status in UNANSWERED]:
             yield f"Decide by {deadline(min(decide))}."
         if repair := [one.fix_by for one in running if one.fix_by]:
             yield f"Fix by {deadline(min(repair))}."
@@ -200,7 +201,6 @@ def headline_of(story: Story) -> str:
     return sentence(_HEADLINES[story.kind].format(priority=story.priority.label, **words))
 
 
-_UNDECIDED = (Status.OPEN, Status.AWAITING_APPROVAL)
 _ADVICE: dict[str, str] = {
     Remedy.UPGRADE: "upgrade to {target}",
     Remedy.AWAIT_RELEASE: "the next release will have the fix, so mitigate or accept until then",

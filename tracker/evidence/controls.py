@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tracker.evidence.review import Review
 from tracker.models import Priority, Status, Verification
+from tracker.triage.state import UNANSWERED
 from tracker.triage.wording import counted
 
 
@@ -98,11 +99,7 @@ def _handling(review: Review) -> dict[str, _Topic]:
         "ranking": _Topic(
             f"Each finding is ranked with its factors. Accepted risks cover {figures.count(Status.ACCEPTED):,}.",
             ("findings.csv", "downgrades.csv"),
-            {
-                "undecided critical or high": figures.count(
-                    Status.OPEN, Status.AWAITING_APPROVAL, at_least=Priority.HIGH
-                )
-            },
+            {"undecided critical or high": figures.count(*UNANSWERED, at_least=Priority.HIGH)},
         ),
         "alerting": _Topic(
             f"{counted(sent, 'alert')} delivered.",

@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from tracker.errors import Refused
 from tracker.inventory.gaps import gaps_of
-from tracker.models import Component, Deployment, Finding, JudgedVersion, Priority, Status, Verification
+from tracker.models import Component, Deployment, Finding, JudgedVersion, Priority, Verification
 from tracker.triage import judgement
 from tracker.triage.clock import stall_limit
+from tracker.triage.state import UNANSWERED
 from tracker.triage.wording import counted
 
 
@@ -33,7 +34,7 @@ def check_deployments(deployments: QuerySet[Deployment], threshold: Priority) ->
     results = {one.pk: Checked(one.name, one.environment) for one in deployments}
     if not results:
         raise Refused("There is no deployment in service to check. Import an inventory first.")
-    undecided = Q(status__in=[Status.OPEN, Status.AWAITING_APPROVAL]) | Q(verification=Verification.UNVERIFIED)
+    undecided = Q(status__in=UNANSWERED) | Q(verification=Verification.UNVERIFIED)
     findings = Finding.objects.filter(undecided, deployment__in=deployments, priority__gte=threshold)
     for pk, count in findings.values_list("deployment").annotate(Count("pk")):
         results[pk].undecided = count

@@ -4,10 +4,20 @@ from collections.abc import Mapping
 from datetime import date, datetime, time
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from tracker.models import Artifact, Component, Deployment, Group, Installation, LedgerEntry, Silence
+from tracker.models import (
+    Artifact,
+    Component,
+    Deployment,
+    Group,
+    Installation,
+    JudgedVersion,
+    LedgerEntry,
+    Silence,
+    Source,
+)
 
 
 def end_of(day: date) -> datetime:
@@ -82,3 +92,10 @@ def _undo_context_edit(
 def _restore_context(holder: Deployment | Group | None, values: Mapping[str, Any]) -> None:
     if holder:
         holder.context = {key: value for key, value in (holder.context | values).items() if value is not None}
+
+
+def deployed_versions(source: Source | None = None) -> dict[int, int]:
+    """How many deployments in service run each judged version."""
+    versions = source.versions.all() if source else JudgedVersion.objects.all()
+    components = Component.objects.filter(judged__in=versions, ended_at=None, deployment__retired_at=None)
+    return dict(components.values_list("judged").annotate(Count("deployment", distinct=True)))

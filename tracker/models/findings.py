@@ -58,6 +58,10 @@ class Counted(models.Model):
     class Meta:
         abstract = True
 
+    @property
+    def live(self) -> bool:
+        return self.status != Status.CLOSED and self.verification != Verification.VERIFIED
+
 
 class Standing(Counted):
     """All that `triage.standing` derives for a finding. Nothing else writes these fields."""

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from tracker.models import Priority, Status, Verification
 
+UNANSWERED = (Status.OPEN, Status.AWAITING_APPROVAL)
+"""No decision, plan or policy is in force yet."""
 NEED_SECOND_PERSON = (Status.ACCEPTED, Status.NOT_AFFECTED)
 """The decisions that one person cannot make on a critical or high finding."""
 LEAVE_EXPOSED = (Status.ACCEPTED, Status.MITIGATED)
@@ -47,7 +49,7 @@ class State(NamedTuple):
 
     @property
     def undecided(self) -> bool:
-        return self.status in (Status.OPEN, Status.AWAITING_APPROVAL)
+        return self.status in UNANSWERED
 
 
 COUNTED_FIELDS = State._fields[: State._fields.index("factors")]

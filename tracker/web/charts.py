@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from django.db.models import Count, Max
 from django.utils import timezone
 
-from tracker.models import Component, Fix, JudgedVersion, Priority, Source, Tally
+from tracker.models import Fix, JudgedVersion, Priority, Tally
 from tracker.models.findings import LIVE
 from tracker.triage.actions import UNDECIDED
 
@@ -64,13 +64,6 @@ def intake_by_week() -> list[Week]:
         )
         for day in (first + timedelta(weeks=week) for week in range(WEEKS))
     ]
-
-
-def deployed_versions(source: Source | None = None) -> dict[int, int]:
-    """How many deployments in service run each judged version."""
-    versions = source.versions.all() if source else JudgedVersion.objects.all()
-    components = Component.objects.filter(judged__in=versions, ended_at=None, deployment__retired_at=None)
-    return dict(components.values_list("judged").annotate(Count("deployment", distinct=True)))
 
 
 def exposure_by_version(deployed: dict[JudgedVersion, int]) -> list[Exposure]:

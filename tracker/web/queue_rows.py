@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 
-from django.db.models import Count, F, Max, Min, Sum
+from django.db.models import Count, F, Max, Min, QuerySet, Sum
 
-from tracker.models import Fix, Remedy, Tally
+from tracker.models import Finding, Fix, Remedy, Tally
 from tracker.triage.releases import release_order
 from tracker.web.scope import TABS, Scope
 
@@ -104,3 +105,11 @@ def _add_names(scope: Scope, rows: dict[int, Row]) -> None:
     assigned = scope.findings().filter(fix__in=rows, assignee__isnull=False)
     for fix_id, email in assigned.values_list("fix", "assignee__email").distinct():
         rows[fix_id].owners.add(email)
+
+
+def listed(findings: Any) -> list[Finding]:
+    """Sorts the bare ids first, so that only the rows shown are joined to their fix and deployment."""
+    ids = list(findings.values_list("pk", flat=True))
+    rows: QuerySet[Finding] = Finding.objects.select_related("deployment", "fix").defer("fix__reasons")
+    by_id = rows.in_bulk(ids)
+    return [by_id[pk] for pk in ids]

@@ -25,6 +25,7 @@ from tracker.models import (
 )
 from tracker.models.findings import LIVE
 from tracker.triage.actions import IN_USE, UNDECIDED, Action, pressing_actions
+from tracker.triage.wording import counted
 
 SOON = timedelta(days=7)
 EXPIRING = timedelta(days=14)
@@ -198,3 +199,24 @@ def _on_version(version: str) -> Q:
         | Q(version__endswith=f", {version}")
         | Q(version__contains=f", {version}, ")
     )
+
+
+def filter_chips(scope: Scope) -> list[tuple[str, str]]:
+    """The filters that have no control of their own: their words, and the query without each."""
+    values = scope.values
+    named = Deployment.objects.filter(pk__in=values.get("deployment", ())).values_list("name", flat=True)
+    labels = {
+        "action": scope.action.title if scope.action else "An action that has been taken",
+        "fix": _few(values.get("fix", ()), "fix"),
+        "deployment": _few(list(named), "deployment"),
+        "version": f"On {_few(values.get('version', ()), 'version')}",
+        "week": f"Merged in the week of {values.get('week')}",
+        "verification": f"Patched, {values.get('verification')}",
+        "provisional": "Provisional priority",
+        **{name: f"{name.capitalize()} {values.get(name)}" for name in ("plan", "policy", "approval", "decision")},
+    }
+    return [(label, scope.query(**{name: None})) for name, label in labels.items() if name in values]
+
+
+def _few(names: list[str], noun: str) -> str:
+    return ", ".join(names) if 0 < len(names) <= 3 else counted(len(names), noun)

@@ -34,6 +34,7 @@ from tracker.evidence.pdf.layout import (
 from tracker.evidence.pdf.text import coloured, joined, lines, markup, mono, strong
 from tracker.evidence.review import Review
 from tracker.models import Priority, Status, Verification
+from tracker.triage.state import UNANSWERED
 
 _CONTROLS = "Evidence for each control"
 _CHECKING = "Checking this bundle"
@@ -71,7 +72,7 @@ def write_report(path: Path, review: Review, manifest: Manifest, ledger: Disclos
 
 def _summary(review: Review, manifest: Manifest) -> Story:
     past, figures = review.past, review.figures
-    undecided = figures.count(Status.OPEN, Status.AWAITING_APPROVAL)
+    undecided = figures.count(*UNANSWERED)
     exceptions = [
         (what, count and strong(f"{count:,}"), where) for count, what, where in _exceptions(review) if count != 0
     ]
@@ -127,7 +128,7 @@ def _summary(review: Review, manifest: Manifest) -> Story:
 
 def _exceptions(review: Review) -> Iterator[tuple[int | None, str, int]]:
     figures = review.figures
-    urgent = figures.count(Status.OPEN, Status.AWAITING_APPROVAL, at_least=Priority.HIGH)
+    urgent = figures.count(*UNANSWERED, at_least=Priority.HIGH)
     unapproved = sum(bool(one.critical_or_high) and not one.approver for one in review.downgrades)
     if not review.coverage:
         yield None, "No source was watched, so no fix could be found", 2

@@ -15,7 +15,7 @@ from tracker.web.access import Request, requires
 from tracker.web.downloads import spreadsheet
 from tracker.web.forms import DateField
 from tracker.web.paging import page_of
-from tracker.web.views.queue import listed
+from tracker.web.queue_rows import listed
 
 _COLUMNS = (
     *("id", "status", "fixes", "deployments", "owner", "reason", "decided_on", "recorded_at", "recorded_by"),

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from tracker.errors import Refused
+from tracker.inventory.history import deployed_versions
 from tracker.models import (
     Approval,
     Decision,
@@ -23,7 +24,6 @@ from tracker.models import (
     Role,
     Status,
     Tally,
-    Verification,
 )
 from tracker.models.findings import LIVE, Counted
 from tracker.triage.lookup import find_fix
@@ -33,12 +33,10 @@ from tracker.web import fix_story
 from tracker.web.access import Request, requires
 from tracker.web.acts import Act, Acts, Assign, Confirm, Decide, Dismiss, Override, Reclassify, Remark, Reopen
 from tracker.web.attention import address
-from tracker.web.charts import deployed_versions
 from tracker.web.diffs import highlighted
 from tracker.web.forms import redirect_to_top
-from tracker.web.queue_rows import ranked_fixes, rows_of
-from tracker.web.scope import Scope
-from tracker.web.views.queue import filter_chips, listed
+from tracker.web.queue_rows import listed, ranked_fixes, rows_of
+from tracker.web.scope import Scope, filter_chips
 
 DEPLOYMENTS_SHOWN = 6
 FIXES_SHOWN = 30
@@ -56,7 +54,7 @@ def fix(request: Request, public_id: str) -> HttpResponse:
     scope = Scope(urlencode({"tab": "all", "fix": fix.public_id}), request.user)
     acts = Acts(request, scope, fix=fix)
     tallies = list(fix.tallies.all())
-    live = [one for one in tallies if one.status != Status.CLOSED and one.verification != Verification.VERIFIED]
+    live = [one for one in tallies if one.live]
     acts.choices = _choices(fix, live, came_from)
     neighbours = _neighbours(fix, came_from)
     if acts.performed(*ON_FINDINGS, Remark, Reclassify, Dismiss, Confirm):
@@ -87,7 +85,7 @@ def finding(request: Request, pk: int) -> HttpResponse:
     if acts.performed(*ON_FINDINGS, Remark):
         return redirect_to_top(request.path)
     offered: list[type[Act]] = [Remark]
-    if finding.status != Status.CLOSED and finding.verification != Verification.VERIFIED:
+    if finding.live:
         offered += [Decide, Assign, Override, *([Reopen] if finding.decision_id and not finding.policy_id else [])]
     context = {
         "finding": finding,

@@ -4,6 +4,7 @@ from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
 from tracker.intake.health import source_health
+from tracker.inventory.history import deployed_versions
 from tracker.models import Deployment, JudgedVersion, Priority, Role, Source, Status, Tally, Verification
 from tracker.models.findings import LIVE
 from tracker.triage.actions import UNDECIDED, pressing_actions
@@ -17,7 +18,7 @@ from tracker.web.scope import TABS, due_filter
 def overview(request: Request) -> HttpResponse:
     health = source_health()
     sources = [one.source for one in health]
-    running = charts.deployed_versions()
+    running = deployed_versions()
     versions = JudgedVersion.objects.filter(pk__in=running).select_related("source").defer("parsers").order_by("text")
     deployed = {version: running[version.pk] for version in versions}
     lacking = shortfalls(deployed)

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
+from tracker.inventory.history import deployed_versions
 from tracker.models import Component, Deployment, Finding, JudgedVersion, Plan, Role, Source
 from tracker.models.findings import LIVE
 from tracker.triage.lookup import find_source
@@ -16,7 +17,6 @@ from tracker.triage.plans import cancel_plan, closed_by, make_plan, running
 from tracker.triage.releases import is_at_least, release_order
 from tracker.triage.wording import counted
 from tracker.web.access import Request, requires
-from tracker.web.charts import deployed_versions
 from tracker.web.choosing import WhichDeployments, offer
 from tracker.web.forms import DateField, PersonField, ReasonForm, TextField, TicketField, posted, refusals_shown_on
 from tracker.web.paging import page_of

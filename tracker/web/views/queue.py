@@ -4,21 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from tracker.models import Deployment, Finding, FixClass, Priority, Remedy, Role, SavedView, Source, Status
+from tracker.models import Deployment, FixClass, Priority, Remedy, Role, SavedView, Source, Status
 from tracker.triage.descriptions import describe_findings
 from tracker.triage.store import chunks
-from tracker.triage.wording import checked_text, counted
+from tracker.triage.wording import checked_text
 from tracker.web.access import Request, requires
 from tracker.web.downloads import spreadsheet
 from tracker.web.paging import page_of
-from tracker.web.queue_rows import fixes_by_tab, ranked_fixes, rows_of
-from tracker.web.scope import DUE, SORTS, TABS, Scope
+from tracker.web.queue_rows import fixes_by_tab, listed, ranked_fixes, rows_of
+from tracker.web.scope import DUE, SORTS, TABS, Scope, filter_chips
 
 UNFOLDED = 10
 _FINDING_COLUMNS = (
@@ -58,14 +57,6 @@ def findings(request: Request) -> HttpResponse:
     return render(request, "queue/findings.html", _filter_bar(scope, {}) | context)
 
 
-def listed(findings: Any) -> list[Finding]:
-    """Sorts the bare ids first, so that only the rows shown are joined to their fix and deployment."""
-    ids = list(findings.values_list("pk", flat=True))
-    rows: QuerySet[Finding] = Finding.objects.select_related("deployment", "fix").defer("fix__reasons")
-    by_id = rows.in_bulk(ids)
-    return [by_id[pk] for pk in ids]
-
-
 @requires(Role.VIEWER)
 def queue_spreadsheet(request: Request) -> StreamingHttpResponse:
     header = ("fix", "title", "runtime", "class", "priority", "deployments", "versions", "status", "remedy", "due")
@@ -94,27 +85,6 @@ def save_view(request: Request) -> HttpResponse:
 def forget_view(request: Request, pk: int) -> HttpResponse:
     SavedView.objects.filter(user=request.user, pk=pk).delete()
     return redirect("queue")
-
-
-def filter_chips(scope: Scope) -> list[tuple[str, str]]:
-    """The filters that have no control of their own: their words, and the query without each."""
-    values = scope.values
-    named = Deployment.objects.filter(pk__in=values.get("deployment", ())).values_list("name", flat=True)
-    labels = {
-        "action": scope.action.title if scope.action else "An action that has been taken",
-        "fix": _few(values.get("fix", ()), "fix"),
-        "deployment": _few(list(named), "deployment"),
-        "version": f"On {_few(values.get('version', ()), 'version')}",
-        "week": f"Merged in the week of {values.get('week')}",
-        "verification": f"Patched, {values.get('verification')}",
-        "provisional": "Provisional priority",
-        **{name: f"{name.capitalize()} {values.get(name)}" for name in ("plan", "policy", "approval", "decision")},
-    }
-    return [(label, scope.query(**{name: None})) for name, label in labels.items() if name in values]
-
-
-def _few(names: list[str], noun: str) -> str:
-    return ", ".join(names) if 0 < len(names) <= 3 else counted(len(names), noun)
 
 
 def _filter_bar(scope: Scope, counts: dict[str, int]) -> dict[str, Any]:
