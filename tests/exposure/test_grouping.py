@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from tests.support.judging import COPY, PARSER, Judged, add_guard, release
+from tests.support.judging import COPY, GUARD, PARSER, Judged, add_guard, release
 from tracker.exposure import messages
 from tracker.exposure.grouping import Grouping
 from tracker.exposure.judge import UnknownCommit
@@ -26,6 +26,13 @@ def test_a_shared_note_fragment_ties_a_backport_to_its_fix(repo):
     note = {"Misc/NEWS.d/next/Library/2024-01-01.gh-issue-7.abc.rst": "Fix a crash."}
     fix = repo.commit("One", note | {PATH: PARSER.replace(COPY, "    bounded_copy(out);\n")})
     backport = repo.commit("Two", note | {PATH: PARSER.replace("int length", "char length")}, on="1.0")
+    assert Judged(repo).grouping.change_of(fix).links == {backport: "the same release-note file"}
+
+
+def test_a_shared_note_fragment_ties_a_backport_in_another_file(repo):
+    note = {"Misc/NEWS.d/next/Library/2024-01-01.gh-issue-7.abc.rst": "Fix a crash."}
+    fix = repo.commit("One", note | {PATH: PARSER.replace(COPY, GUARD + COPY)})
+    backport = repo.commit("Two", note | {"src/older.c": GUARD}, on="1.0")
     assert Judged(repo).grouping.change_of(fix).links == {backport: "the same release-note file"}
 
 

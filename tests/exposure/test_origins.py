@@ -44,6 +44,52 @@ def test_a_guard_at_the_top_of_a_new_helper_protects_the_old_code_in_it(repo):
     assert around_the_fault(repo, fix) == ["affected", "affected"]
 
 
+def test_a_step_at_the_top_that_checks_no_argument_belongs_to_the_lines_below(repo):
+    lines = "    runtime.mutex = allocate_lock();\n    adopt_threads(runtime.mutex);\n"
+    first = "    int length = reader->input[0];\n"
+    repo.edit("Lock", PATH, first, lines + first)
+    fix = repo.edit("Use the default allocator", PATH, lines, "    use_default_allocator();\n" + lines)
+    assert around_the_fault(repo, fix) == ["not_affected", "affected"]
+
+
+def test_a_statement_that_the_fix_puts_a_check_before_is_the_fault(repo):
+    test, flag = "if (reader->link->failed)\n", "    if (!reader->link->failed) close_on_exec(reader);\n"
+    repo.edit("Notice failure", PATH, COPY, f"    {test}        return -1;\n{COPY}")
+    release(repo, "1.2.0")
+    repo.edit("Close on exec", PATH, f"    {test}", f"{flag}    {test}")
+    guarded = f"{flag.replace('(!', '(reader->link && !')}    if (!reader->link) {{\n        log();\n    }} else {test}"
+    fix = repo.edit("Allow for no link", PATH, f"{flag}    {test}", guarded)
+    assert Judged(repo).statuses(fix, "1.2.0") == ["affected"]
+
+
+def test_a_new_check_is_older_than_the_declaration_that_it_tidies(repo):
+    repo.edit("Hoist", PATH, COPY, "    const char *following;\n" + COPY)
+    fix = repo.edit("Check", PATH, "*following;\n", "*following = start;\n" + GUARD)
+    assert around_the_fault(repo, fix) == ["affected", "affected"]
+
+
+def test_an_unsafe_call_with_no_check_is_no_safer_than_one_with_a_weak_check(repo):
+    repo.edit("Add a switch", PATH, COPY, "    if (options->allow_copies)\n" + COPY)
+    fix = repo.edit("Off by default", PATH, "options->allow_copies", "environment_permits()")
+    assert around_the_fault(repo, fix) == ["affected", "affected"]
+
+
+def test_a_name_that_is_set_up_for_the_replacement_is_no_fault_of_its_own(repo):
+    repo.edit("Store", PATH, SEEN, SEEN + "    table = create_store(ON_DEMAND);\n")
+    source = PARSER.replace(SEEN, SEEN + "    table = create_store(flags);\n")
+    fix = repo.commit("Free it", {PATH: source.replace(POSITION, "    int flags = ON_DEMAND | FREE;\n" + POSITION)})
+    assert around_the_fault(repo, fix) == ["not_affected", "affected"]
+
+
+def test_a_condition_is_not_the_earlier_wording_of_an_assignment(repo):
+    test, step = "    if (now > event->when) wake = 1000;\n", "    event->when = now + wake * 1000 + slack;\n"
+    repo.edit("Time out", PATH, SEEN, SEEN + test)
+    release(repo, "1.2.0")
+    repo.edit("Use one clock", PATH, test, step)
+    fix = repo.edit("Widen", PATH, "wake * 1000", "(long) wake * 1000")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
+
+
 def test_a_wrong_order_needs_both_steps(repo):
     step = "    if (warn_of_old_format(options) < 0)\n        return give_up(options);\n"
     repo.edit("Warn", PATH, POSITION, step + POSITION)
@@ -109,6 +155,12 @@ def test_blaming_an_earlier_safeguard_spares_nothing(repo):
     [
         ("Fix a leak in tree.c introduced in GH-67. (GH-84)", 67),
         ("Add a break\n\nRegression in 848037c.", "848037c"),
+        ("Fix crash due to a merge of nodes introduced by #12\n\n1. One cause\n2. Another", 12),
+        ("Fix the scan\n\nAfter #12, there is a use-after-free error. In addition, tidy up.", 12),
+        ("Fix the resize\n\n#12 introduced a bug in it.", 12),
+        ("Fix the resize\n\n#12 introduced a faster one.", None),
+        ("Fix two things\n\nOne is old. The bug was introduced in #12. Also fix a leak.", None),
+        ("Fix a crash introduced in #12\n\nThe leak was introduced in #14.", None),
         ("Use the checked reader introduced in #12", None),
         ("Fix a crash\n\nAlso fix a bug introduced in #12.", None),
         ("Fix crashes introduced in #12 and #14", None),

@@ -135,7 +135,8 @@ class LinkFinder:
             if title == self._titles[other.sha] or record.shares_a_file(other):
                 yield Evidence.PULL, other
         for other in self.sharing(record, "fragment", *record.fragments):
-            if record.shares_a_file(other):
+            # The code may have moved to another file since the branch parted.
+            if record.shares_a_file(other) or record.likeness(other) >= 0.3:
                 yield Evidence.FRAGMENT, other
         for other in self.sharing(record, "patch", record.patch):
             if self._same_place(record, other) or title == self._titles[other.sha]:

@@ -1,6 +1,9 @@
 """What a commit message says about other commits."""
 
 import re
+from itertools import takewhile
+
+OPENING_SENTENCES = 2
 
 _HASH = r"([0-9a-f]{7,40})\b"
 _PICKED = re.compile(
@@ -23,11 +26,16 @@ _ADVISORY = re.compile(r"\bCVE-[0-9]{4}-[0-9]{4,7}\b|\bGHSA(?:-[0-9a-z]{4}){3}\b
 _LABEL = r"(?:\[[^\]]{0,40}\]|(?:bpo|gh)-\d+[:,]?|[\w./-]{1,30}:)\s*"
 _REVERT = re.compile(rf"(?:{_LABEL}){{0,5}}?\[?(?:partial(?:ly)? )?(?:revert(?:s|ed)?|back out)\b\]?:?\s*(.*)", re.I)
 _REFERENCE = rf"(?:commit |PR ?)?(?:{_NUMBER}|https://github\.com/[\w./-]+/pull/([0-9]{{1,9}})\b|{_HASH})"
-_BLAME = re.compile(
-    r"(?:(?:\b(?:bug|issue|problem|regression|crash|panic|leak)s?|^this)(?: in \S+)?"
-    r"(?: (?:was|is|were|that|which|recently))*,? (?:introduced|caused)|\bregress(?:ion|ed)|\bbroken|^introduced)"
-    rf" (?:in|by|from|since) {_REFERENCE}",
-    re.IGNORECASE,
+_FAULT = r"\b(?:bug|issue|problem|regression|crash(?:es)?|panic|leak|error)s?"
+_BLAMES = (
+    re.compile(
+        rf"(?:(?:{_FAULT}|^this)(?: in \S+| due to(?: \S+){{1,6}}?)?"
+        r"(?: (?:was|is|were|that|which|recently))*,? (?:introduced|caused)|\bregress(?:ion|ed)|\bbroken|^introduced)"
+        rf" (?:in|by|from|since) {_REFERENCE}",
+        re.IGNORECASE,
+    ),
+    re.compile(rf"^{_REFERENCE} (?:introduced|caused) (?:an?|this)(?: \S+){{0,3}}? {_FAULT}", re.IGNORECASE),
+    re.compile(rf"^(?:after|since) {_REFERENCE},? there is an?(?: \S+){{0,3}}? {_FAULT}", re.IGNORECASE),
 )
 _ASIDE = re.compile(
     r"\b(?:also|other|another|additional\w*|addition|unrelated|part\w*|not)\b|^\s*(?:[-*]|\d[.)]) ", re.I | re.M
@@ -74,15 +82,19 @@ def reverted_pulls(subject: str, body: str) -> tuple[int, ...]:
 
 
 def blamed(message: str) -> int | str | None:
-    """The pull request or hash that a message with one subject gives as the sole cause of its fault."""
-    sentences = (" ".join(sentence.split()) for sentence in re.split(r"\.\s|\n\s*\n", message))
-    found = [(match, sentence) for sentence in sentences if (match := _BLAME.search(sentence))]
-    if len(found) != 1 or _ASIDE.search(message):
-        return None
-    match, sentence = found[0]
-    if re.match(rf"\)?,? (?:and |or )?{_REFERENCE}", sentence[match.end() :]):
-        return None
-    return match[3].lower() if match[3] else int(match[1] or match[2])
+    """The pull request or hash that a message gives as the sole cause of its main fault.
+
+    Past its opening, a message with several subjects may be speaking of a lesser one.
+    """
+    sentences = [" ".join(sentence.split()) for sentence in re.split(r"\.\s|\n\s*\n", message)]
+    if _ASIDE.search(message):
+        sentences = list(takewhile(lambda sentence: not _ASIDE.search(sentence), sentences[:OPENING_SENTENCES]))
+    causes: set[int | str] = set()
+    for match in filter(None, (pattern.search(sentence) for sentence in sentences for pattern in _BLAMES)):
+        if re.match(rf"\)?,? (?:and |or )?{_REFERENCE}", match.string[match.end() :]):
+            return None
+        causes.add(match[3].lower() if match[3] else int(match[1] or match[2]))
+    return causes.pop() if len(causes) == 1 else None
 
 
 def is_hardening(subject: str) -> bool:

@@ -1,10 +1,9 @@
 """Judges a release that shows neither form of a fix word for word, by where the faulty lines came from."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tracker.exposure import messages, paths
+from tracker.exposure import messages, paths, statements
 from tracker.exposure.lookup import HEAD_START
 from tracker.exposure.sites import Clue, Edit, Fix
 from tracker.exposure.source import Sources, ending, names_in, resemblance, words
@@ -16,12 +15,6 @@ MOST_CLUES = 12
 MOST_STRAYS = 1500
 STRAY_CLUES = 6
 SAME_LINE = 0.85
-
-_HAZARDS = (
-    re.compile(rb"(?:(?:str|stp|wcs)(?:cpy|cat)|v?sprintf|mem(?:cpy|move)|gets|scanf)\("),
-    re.compile(rb"(?:(?<!literal_)eval|exec|system|popen)\(|shell=True"),
-    re.compile(rb"(?:pickle|marshal|yaml|torch)\.loads?\(|recv_pyobj\("),
-)
 
 
 class Origins:
@@ -57,7 +50,7 @@ class Origins:
         """A rewrite that swaps one unsafe call for another of its kind did not bring the fault."""
         if fate.kind != "added-later" or not fate.rewritten:
             return False
-        kind = next((calls for calls in _HAZARDS if calls.search(fate.clue.text)), None)
+        kind = statements.hazard_in(fate.clue.text)
         source = self._sources.at(release, fate.clue.path)
         return bool(kind and source and kind.search(source.body(fate.clue.function)))
 

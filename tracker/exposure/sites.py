@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress, islice, permutations, takewhile
 
-from tracker.exposure import paths
-from tracker.exposure.source import Source, Sources
+from tracker.exposure import paths, statements
+from tracker.exposure.source import Source, Sources, names_in
 from tracker.upstreams.git import RepositoryError, as_text
 from tracker.upstreams.repository import changed_runs
 
@@ -15,15 +15,9 @@ MOST_EDITS = 40
 MOST_MARKS = 16
 SHORTEST_MARK = 10
 ANCHOR_REACH = 8
+GUARD_REACH = 3
 MOST_CROSSED = 6
 
-# Lines that go along with a fix without being it.
-_INCIDENTAL = re.compile(
-    rb"""\s*(?:\#\s*include|import\s|from\s+\S+\s+import|use\s|(?:static_)?assert\b|(?:TORCH_|D)CHECK\b|@\w|(?:logger|slog|log)\.
-    |"[\w./-]+"\s*$)""",
-    re.VERBOSE,
-)
-_PROTOTYPE = re.compile(rb"(?:\w++[ \t*]++)++\w++\([^=]*\);\s*")
 _FAILURE_TEST = re.compile(
     rb"if\(?(?:(?:!|not)([\w.>-]+?)|([\w.>-]+?)(?:==NULL|==nullptr|isNone|[!=]=nil|<0|==-1))(?:[):]|$)"
 )
@@ -151,7 +145,7 @@ class _Side:
     def is_incidental(self, run: range) -> bool:
         depth = 0
         for line in self.written[run.start : run.stop]:
-            if depth <= 0 and not _INCIDENTAL.match(line) and not _PROTOTYPE.fullmatch(line):
+            if depth <= 0 and not statements.is_incidental(line) and not statements.is_prototype(line):
                 return False
             depth += line.count(b"(") - line.count(b")")
         return True
@@ -166,9 +160,11 @@ class _Side:
 
     def _is_telling(self, number: int) -> bool:
         line = self.lines[number]
-        return len(line) >= 6 and not _BOILERPLATE.fullmatch(line) and not _INCIDENTAL.match(self.written[number])
+        return (
+            len(line) >= 6 and not _BOILERPLATE.fullmatch(line) and not statements.is_incidental(self.written[number])
+        )
 
-    def anchors(self, path: str, run: range, depth: int) -> list[Clue]:
+    def anchors(self, path: str, run: range, depth: int, written: list[bytes]) -> list[Clue]:
         """A line on each side of the run. At the top of a function two below count, and at a block's end two above."""
         function = self.function(run)
         below = range(run.start, min(run.stop + ANCHOR_REACH, len(self.lines)))
@@ -177,6 +173,8 @@ class _Side:
         before = self._nearest(path, above, function)
         if after := self._nearest(path, in_block, function) or (not before and self._nearest(path, below, function)):
             at_top = bool(before) and self.source.starts_function(before[0].written)
+            if at_top and len(after) > 1 and names_in(before[0].written).isdisjoint(names_in(b" ".join(written))):
+                return after  # The signature counts only where the addition checks an argument.
             return (after if at_top else after[:1]) + before[:1]
         return before
 
@@ -188,6 +186,13 @@ class _Side:
     def depth(self, number: int) -> int:
         line = self.written[number].expandtabs()
         return len(line) - len(line.lstrip())
+
+    def guarded_hazard(self, path: str, run: range) -> list[Clue]:
+        """Where a fix changes the check before an unsafe call, a release with the call and no check is no safer."""
+        if not any(statements.is_condition(self.written[number]) for number in run[-GUARD_REACH:]):
+            return []
+        below = self.clues(path, range(run.stop, run.stop + GUARD_REACH))
+        return [c for c in below if statements.hazard_in(c.text) and c.function == self.function(run)][:1]
 
     def unchecked_call(self, path: str, run: range, added: list[bytes]) -> list[Clue]:
         """Where an addition tests whether the call on the line above failed, that call is the fault."""
@@ -217,15 +222,35 @@ def _edits(sha: str, path: str, before: _Side, after: _Side) -> list[Edit]:
             faulty = () if seam in after.source.text else (seam,)
             edits[source] = replace(edits[source], faulty=faulty, clues=moved, crossed=crossed)
             edits[target] = replace(edits[target], faulty=(), clues=())
-    return edits
+    return [replace(edit, incidental=True) if _prepares(edit, edits, before.source) else edit for edit in edits]
+
+
+def _prepares(edit: Edit, edits: list[Edit], before: Source) -> bool:
+    """Whether an addition only sets up a new name for the lines that replace the faulty ones."""
+    if edit.replaces or edit.incidental or any(map(statements.leaves, edit.written)):
+        return False
+    beside = [line for other in edits if other.replaces and other.function == edit.function for line in other.written]
+    shared = statements.names_set_by(edit.written) & names_in(b" ".join(beside))
+    return any(not before.count_in(edit.function.encode(), name) for name in shared)
+
+
+def _is_extended(clue: Clue, added: list[bytes], source: Source) -> bool:
+    """Whether the fix keeps a statement and puts something before it, which differs from wrapping it anew."""
+    whole = clue.text.count(b"(") >= clue.text.count(b")") and not source.starts_function(clue.written)
+    return whole and clue.text not in added and any(line.endswith(clue.text) for line in added)
 
 
 def _edit(sha: str, path: str, before: _Side, after: _Side, old: range, new: range) -> Edit:
     added = after.lines[new.start : new.stop]
     depth = after.depth(new.start) if new and not old else 0
     function = before.function(old)
-    clues = before.clues(path, old[:MOST_MARKS])
+    written = after.written[new.start : new.stop]
+    clues = list(before.clues(path, old[:MOST_MARKS]))
+    if any(map(statements.is_condition, written)):  # The new check is the fix, and not what it declares.
+        clues = [clue for clue in clues if not statements.is_bare_declaration(clue.written)]
     replaced = [clue for clue in clues if not after.source.count_in(clue.function, clue.text)]
+    extended = [clue for clue in clues if clue not in replaced and _is_extended(clue, added, before.source)]
+    changed = [*replaced, *extended, *before.guarded_hazard(path, old)]
     only_declares = not old and (not function or after.opens_function(new))
     return Edit(
         commit=sha,
@@ -234,9 +259,9 @@ def _edit(sha: str, path: str, before: _Side, after: _Side, old: range, new: ran
         faulty=before.marks(old, after),
         fixed=after.marks(new, before),
         setting=b"".join(before.lines[max(old.start - 1, 0) : old.stop + 1]),
-        clues=tuple(replaced or before.unchecked_call(path, old, added) or before.anchors(path, old, depth)),
+        clues=tuple(changed or before.unchecked_call(path, old, added) or before.anchors(path, old, depth, written)),
         replaces=bool(replaced),
         added=frozenset(added),
-        written=tuple(after.written[new.start : new.stop]),
+        written=tuple(written),
         incidental=only_declares or (before.is_incidental(old) and after.is_incidental(new)),
     )

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import compress, product
 from typing import Literal
 
-from tracker.exposure import paths
+from tracker.exposure import paths, statements
 from tracker.exposure.sites import Clue
 from tracker.exposure.source import Source, Sources, names_in, resemblance, words
 from tracker.upstreams.history import History
@@ -131,6 +131,8 @@ class Tracer:
         """Whether a similar line is other code, as its neighbours show, or a line that it resembles more."""
         function, score = theirs.function_at(index), resemblance(words(clue.written), words(written))
         moved, close = function != clue.function, score >= OUT_OF_FUNCTION
+        if not close and not statements.do_alike(clue.written, written):
+            return True
         if moved and theirs.starts_function(written) != ours.starts_function(clue.written):
             return True
         if not ours.has_function(function) or (close and not (moved and theirs.has_function(clue.function))):
