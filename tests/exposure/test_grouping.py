@@ -11,7 +11,7 @@ from tracker.exposure import messages
 from tracker.exposure.grouping import Grouping
 from tracker.exposure.judge import UnknownCommit
 from tracker.exposure.records import CommitRecord, record_of
-from tracker.exposure.source import Source
+from tracker.exposure.source import Source, offsets_of
 from tracker.upstreams.changes import Commit
 from tracker.upstreams.repository import moment
 
@@ -150,6 +150,11 @@ CODE = st.sampled_from(
 @given(st.lists(CODE | st.binary(max_size=3), max_size=40).map(b"".join), st.sampled_from([".c", ".py", ".go"]))
 def test_every_line_of_any_file_is_found_in_its_own_function(content, ending):
     source = Source(content, ending)
-    lines = source.squashed_lines()
+    lines = source.squashed_lines(source.content)
     assert b"".join(lines) == source.text
-    assert all(source.count_in(source.function_at(index), line) for index, line in enumerate(lines) if line)
+    offsets = offsets_of(source.content.split(b"\n"), 0)
+    homes = [(source.function_at(offset), line) for offset, line in zip(offsets, lines, strict=False) if line]
+    assert all(source.count_in(function, line) for function, line in homes)
+    outlined_whole = Source(content, ending)
+    assert all(function in outlined_whole.functions_holding(line) for function, line in homes)
+    assert all(source.body(function) == outlined_whole.body(function) for function, _ in homes)

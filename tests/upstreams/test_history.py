@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.judging import history_of
 from tests.support.repos import GitRepo
-from tracker.upstreams import diffs
+from tracker.upstreams import diffs, listing
 from tracker.upstreams.diffs import read_commits
 from tracker.upstreams.git import RepositoryError
 from tracker.upstreams.profile import Profile
@@ -88,6 +88,18 @@ def test_ancestry_agrees_with_git_for_every_pair(repo):
         assert {s for s in shas if history.reaches(tip, s)} == {str(commit.id) for commit in repo.git.walk(tip)}
 
 
+def test_first_parents_agree_with_git_where_a_walk_joins_an_earlier_one(repo, monkeypatch):
+    monkeypatch.setattr("tracker.upstreams.history.LINEAGE_STRIDE", 2)
+    trunk = [repo.sha(), *(repo.commit(f"Main {n}") for n in range(7))]
+    repo.branch("1.0", trunk[4])
+    side = [repo.commit(f"Side {n}", on="1.0") for n in range(4)]
+    history = history_of(repo)
+    for expected in (trunk, trunk[:5] + side, trunk[:6], trunk[:5] + side[:3], trunk[:1]):
+        lineage = history.first_parents(expected[-1])
+        assert lineage.first(len(lineage)) == [lineage[n] for n in range(len(lineage))] == expected[::-1]
+        assert (lineage[-1], lineage.first(1)) == (expected[0], expected[-1:])
+
+
 def test_changes_arrive_with_their_hunks_and_kinds(repo):
     text = "".join(f"line {n}\n" for n in range(20))
     repo.commit("Add", {"old.c": text, "gone.c": "unlike\n"})
@@ -101,6 +113,15 @@ def test_changes_arrive_with_their_hunks_and_kinds(repo):
         ("new.c", "renamed", "old.c", False),
     ]
     assert commit.files[0].hunks[0].lines == ("-one", "+two")
+
+
+def test_changes_are_the_same_however_little_is_compared_ahead(repo, monkeypatch):
+    shas = [repo.commit(f"Step {n}", {"a.c": f"a{n}\n", f"{n % 2}.c": f"b{n}\n"}) for n in range(5)]
+    whole = read(repo, *shas)
+    monkeypatch.setattr(diffs, "FILES_A_BATCH", 3)
+    monkeypatch.setattr(diffs, "BYTES_A_BATCH", 1)
+    assert read(repo, *shas) == whole
+    assert [commit.files[1].hunks[0].added for commit in whole] == [[f"a{n}"] for n in range(5)]
 
 
 def test_a_merge_has_no_files_unless_asked(repo):
@@ -168,6 +189,6 @@ def test_any_path_and_any_content_come_back_as_written(repo, files):
 @settings(database=None, deadline=None)
 @given(st.integers(1, 200))
 def test_sections_do_not_depend_on_where_a_read_ends(size):
-    sections = [b"a" * 40 + b"\n:raw", b"diff --git a b\n+" + b"c" * 90, b"b" * 40, b"c" * 40 + b"\n"]
+    sections = [b"a" * 40 + b"\n:raw\n:" + b"c" * 90, b"b" * 40, b"c" * 40 + b"\n"]
     stream = b"\n".join(sections)
-    assert list(diffs._sections(stream[at : at + size] for at in range(0, len(stream), size))) == sections
+    assert list(listing._sections(stream[at : at + size] for at in range(0, len(stream), size))) == sections

@@ -3,7 +3,7 @@
 import re
 import string
 from collections import defaultdict
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from tracker.detection.signals import Signal, read_signals
 
@@ -50,7 +50,12 @@ def _candidates(word: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
     for length in range(1, len(word) + 1):
         for name, pattern in _PHRASES.get(word[:length], ()):
             patterns[name].append(pattern)
-    return tuple((name, re.compile(f"(?:{'|'.join(found)})(?!\\w)")) for name, found in patterns.items())
+    return tuple((name, _any_of(*found)) for name, found in patterns.items())
+
+
+@cache
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(patterns)})(?!\\w)")
 
 
 def find_phrases(text: str) -> dict[str, int]:

@@ -52,16 +52,16 @@ _DECORATION = re.compile(
 
 
 def picked_hashes(message: str) -> tuple[str, ...]:
-    return _hashes(_PICKED, message)
+    return _hashes(_PICKED, message) if _mentions(message, "cherry", "backport", "back-port", "upstream") else ()
 
 
 def reverted_hashes(message: str) -> tuple[str, ...]:
-    return _hashes(_REVERTED, message)
+    return _hashes(_REVERTED, message) if _mentions(message, "revert", "backed out") else ()
 
 
 def reverted_subject(subject: str) -> str | None:
     """What a subject says that it reverts; None if it is no revert."""
-    if not (match := _REVERT.match(subject)):
+    if not _mentions(subject, "revert", "back out") or not (match := _REVERT.match(subject)):
         return None
     quoted = re.search(r'"(.+)"', match[1])
     return quoted[1] if quoted else match[1]
@@ -71,12 +71,15 @@ def pulls(subject: str, body: str) -> tuple[int, ...]:
     """The pull requests that this change went through. The commit's own comes last."""
     if reverted_subject(subject) is not None:
         subject = re.sub(r'".*"', "", subject)
-    numbers = _PICKED_PULL.findall(f"{subject}\n{body}")
+    message = f"{subject}\n{body}"
+    numbers = _PICKED_PULL.findall(message) if _mentions(message, "cherry", "backport", "back-port") else []
     numbers += [number for listed in _PULL_LIST.findall(subject) for number in re.findall(r"[0-9]+", listed)]
     return tuple(dict.fromkeys(map(int, numbers)))
 
 
 def reverted_pulls(subject: str, body: str) -> tuple[int, ...]:
+    if not _mentions(f"{subject}\n{body}", "revert", "back out"):
+        return ()
     numbers = re.findall(_NUMBER, reverted_subject(subject) or "", re.IGNORECASE)
     return tuple(dict.fromkeys(map(int, numbers + _REVERTED_PULL.findall(f"{subject}\n{body}"))))
 
@@ -110,12 +113,18 @@ def issues(subject: str, body: str) -> tuple[str, ...]:
 
 
 def advisories(message: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name.upper() for name in _ADVISORY.findall(message)))[:20]
+    names = _ADVISORY.findall(message) if _mentions(message, "cve-", "ghsa-") else []
+    return tuple(dict.fromkeys(name.upper() for name in names))[:20]
 
 
 def title(subject: str) -> str:
     """The subject's words, without what a backport adds or drops."""
     return " ".join(re.findall(r"\w+", _DECORATION.sub(" ", _ADVISORY.sub(" ", subject)).lower()))
+
+
+def _mentions(text: str, *words: str) -> bool:
+    """Spares most messages a pattern, which takes many times as long to find nothing."""
+    return any(map(text.lower().__contains__, words))
 
 
 def _hashes(pattern: re.Pattern[str], message: str) -> tuple[str, ...]:

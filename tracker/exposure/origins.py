@@ -10,11 +10,13 @@ from tracker.exposure.source import Sources, ending, names_in, resemblance, word
 from tracker.exposure.tracing import SAME_FUNCTION, Fate, Route, Tracer
 from tracker.exposure.verdict import Verdict, describe
 from tracker.upstreams.history import History
+from tracker.upstreams.recent import Recent
 
 MOST_CLUES = 12
 MOST_STRAYS = 1500
 STRAY_CLUES = 6
 SAME_LINE = 0.85
+REMEMBERED_TEXT = 20_000_000
 
 
 class Origins:
@@ -22,6 +24,7 @@ class Origins:
         self._history, self._sources, self._tracer = history, sources, tracer
         self._suspects = lru_cache(maxsize=256)(self._list_suspects)
         self._of_kind = lru_cache(maxsize=64)(self._list_kind)
+        self._suspect_text = Recent[tuple[str, str], bytes](lambda key: sources.of(*key).text, len, REMEMBERED_TEXT)
         self._holds_strays = lru_cache(maxsize=4096)(self._look_for_strays)
 
     def explain(self, fix: Fix, release: str) -> Verdict:
@@ -161,13 +164,13 @@ class Origins:
         return ""
 
     def _look_for_strays(self, parent: str, path: str, object_id: str, clues: tuple[Clue, ...]) -> bool:
-        source = self._sources.of(object_id, path)
-        found = [clue for clue in clues if clue.text in source.text]
+        text = self._suspect_text((object_id, path))
+        found = [clue for clue in clues if clue.text in text]
         if found and (later := self._sources.at(parent, path)):
             found = [clue for clue in found if clue.text not in later.text]
         if 2 * len(found) > len(clues) and sum(len(clue.text) for clue in found) >= 40:
             return True
-        return any(clue.function and source.count_in(clue.function, clue.text) for clue in found)
+        return any(c.function and self._sources.of(object_id, path).count_in(c.function, c.text) for c in found)
 
     def _list_suspects(self, release: str, kind: str, folder: str | None) -> list[str]:
         """Files of the same kind that the main branch has since lost, and the neighbours of a file since created."""

@@ -4,18 +4,20 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from itertools import filterfalse
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
 from tracker.exposure import messages, paths
 from tracker.upstreams.changes import Commit, FileChange
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 SKETCH_SIZE = 16
 NAMES_KEPT = 40
 
-_NOT_CODE = re.compile(r"[+-](?:/[/*]|\*|#(?!if|el|def|undef|include)|\W*$|else\W*$)")
+# A changed line, without its sign, unless it is a comment or only punctuation.
+_CODE = r"(?!/[/*]|\*|#(?!if|el|def|undef|include)|(?:else)?[^\w\n]*+$)(.*)"
+_ADDED, _REMOVED = (re.compile(rf"\n{sign}{_CODE}", re.MULTILINE) for sign in (r"\+", "-"))
 _FUNCTION = re.compile(r"(\w+)\(")
 
 
@@ -74,8 +76,8 @@ def record_of(commit: Commit) -> CommitRecord:
     kept = set(paths.substance(file.path for file in commit.files))
     files = [file for file in commit.files if file.path in kept]
     changes = _changed_lines(files)
-    added = {line for _, plus, _ in changes for line in plus}
-    removed = {line for _, _, minus in changes for line in minus}
+    added = set(chain.from_iterable(plus for _, plus, _ in changes))
+    removed = set(chain.from_iterable(minus for _, _, minus in changes))
     whole = bool(added != removed) and not any(file.truncated for file in files)
     return CommitRecord(
         sha=commit.sha,
@@ -103,24 +105,19 @@ def record_of(commit: Commit) -> CommitRecord:
 def _changed_lines(files: list[FileChange]) -> list[tuple[str, list[str], list[str]]]:
     changes = []
     for file in files:
-        changed = "\n".join([line for hunk in file.hunks for line in hunk.lines if line[:1] in ("+", "-")])
-        lines = (
-            list(filterfalse(_NOT_CODE.match, changed.replace(" ", "").replace("\t", "").split("\n")))
-            if changed
-            else []
-        )
-        plus, minus = ([line[1:] for line in lines if line[0] == sign] for sign in "+-")
-        changes.append((paths.file_name(file.path), plus, minus))
+        text = "\n".join(chain([""], *(hunk.lines for hunk in file.hunks)))
+        text = text.replace("\n ", "\n=").replace(" ", "").replace("\t", "")
+        changes.append((paths.file_name(file.path), sorted(_ADDED.findall(text)), sorted(_REMOVED.findall(text))))
     return changes
 
 
 def _digest(changes: list[tuple[str, list[str], list[str]]]) -> str:
-    unordered = sorted((name, sorted(plus), sorted(minus)) for name, plus, minus in changes)
-    return hashlib.sha256(repr(unordered).encode()).hexdigest()[:16]
+    unordered = sorted("\n".join([name, *plus, "", *minus]) for name, plus, minus in changes)
+    return hashlib.sha256("\0".join(unordered).encode()).hexdigest()[:16]
 
 
 def _sketch(lines: set[str]) -> tuple[int, ...]:
-    return tuple(sorted(crc32(line.encode()) for line in lines)[:SKETCH_SIZE])
+    return tuple(sorted(map(crc32, map(str.encode, lines)))[:SKETCH_SIZE])
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """What a team on an exposed version can do, and where each release line stands."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -57,7 +57,8 @@ def remedy(judge: Judge, change: Change, resolved: Resolved, today: date) -> Rem
         return None
     history, line = judge.history, resolved.line
     support = history.profile.support(line, today)
-    later = [r for r in history.refs.releases if resolved.version is None or r.version > resolved.version]
+    releases = history.refs.releases
+    later = releases[bisect_right(releases, resolved.version, key=lambda r: r.version) if resolved.version else 0 :]
     own = later if history.profile.rolling else [release for release in later if release.line == line]
     on_preview = bool(resolved.version and resolved.version.is_prerelease)
 

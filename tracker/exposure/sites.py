@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import compress, islice, permutations, takewhile
 
 from tracker.exposure import paths, statements
-from tracker.exposure.source import Source, Sources, names_in
+from tracker.exposure.source import Source, Sources, names_in, offsets_of
+from tracker.upstreams.comparing import changed_runs, differing_parts
 from tracker.upstreams.git import RepositoryError, as_text
-from tracker.upstreams.repository import changed_runs
 
 MOST_FILES = 40
 MOST_EDITS = 40
@@ -16,6 +16,7 @@ MOST_MARKS = 16
 SHORTEST_MARK = 10
 ANCHOR_REACH = 8
 GUARD_REACH = 3
+MARGIN = 120
 MOST_CROSSED = 6
 
 _FAILURE_TEST = re.compile(
@@ -39,10 +40,10 @@ class Clue:
     """Otherwise it means something only within its function."""
 
     @classmethod
-    def at(cls, path: str, source: Source, index: int, written: bytes) -> "Clue":
+    def at(cls, path: str, source: Source, offset: int, written: bytes) -> "Clue":
         text = source.squash(written)
         unique = len(text) >= SHORTEST_MARK and source.text.count(text) == 1
-        return cls(path, source.function_at(index), text, written, unique)
+        return cls(path, source.function_at(offset), text, written, unique)
 
     @property
     def quote(self) -> str:
@@ -106,19 +107,20 @@ def read_fix(sources: Sources, sha: str) -> Fix:
     edits: list[Edit] = []
     for path, old, new in contents[:MOST_FILES]:
         before, after = (sources.of(side, path) if side else Source(b"", "") for side in (old, new))
-        edits += _edits(sha, path, _Side(before), _Side(after))
+        start, old_part, new_part = differing_parts(before.content, after.content, MARGIN)
+        edits += _edits(sha, path, _Side(before, start, old_part), _Side(after, start, new_part))
     return Fix(sha, commit.parents[0], tuple(edits), contents)
 
 
 class _Side:
-    """One version of a file, counted in lines that hold code."""
+    """The part of a file around its changes, in one version, counted in lines that hold code."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, start: int, part: bytes) -> None:
         self.source = source
-        lines = source.squashed_lines()
-        self.indexes = list(compress(range(len(lines)), lines))
+        lines, written = source.squashed_lines(part), part.split(b"\n")
+        self.offsets = list(compress(offsets_of(written, start), lines))
         self.lines = list(filter(None, lines))
-        self.written = list(compress(source.written_lines(), lines))
+        self.written = list(compress(written, lines))
 
     def text(self, run: range) -> bytes:
         return b"".join(self.lines[run.start : run.stop])
@@ -138,9 +140,9 @@ class _Side:
         return ()
 
     def function(self, run: range) -> bytes:
-        if not self.indexes:
+        if not self.offsets:
             return b""
-        return self.source.function_at(self.indexes[run.start if run else max(run.start - 1, 0)])
+        return self.source.function_at(self.offsets[run.start if run else max(run.start - 1, 0)])
 
     def is_incidental(self, run: range) -> bool:
         depth = 0
@@ -156,7 +158,7 @@ class _Side:
     def clues(self, path: str, numbers: Iterable[int]) -> Iterator[Clue]:
         for number in numbers:
             if 0 <= number < len(self.lines) and self._is_telling(number):
-                yield Clue.at(path, self.source, self.indexes[number], self.written[number])
+                yield Clue.at(path, self.source, self.offsets[number], self.written[number])
 
     def _is_telling(self, number: int) -> bool:
         line = self.lines[number]

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import compress, product
+from itertools import product
 from typing import Literal
 
 from tracker.exposure import paths, statements
@@ -42,15 +42,13 @@ class Route:
 class Tracer:
     def __init__(self, history: History, sources: Sources) -> None:
         self._history, self._sources = history, sources
-        self._changed = lru_cache(maxsize=64)(history.repository.changed_files)
+        self._changed = history.repository.changed_files
         self._successor = lru_cache(maxsize=4096)(self._find_successor)
         self._holds = lru_cache(maxsize=65_536)(self._look)
-        self._novel = lru_cache(maxsize=32)(self._lines_only_in)
-        self._written = lru_cache(maxsize=8)(Source.written_lines)
-        self._squashed = lru_cache(maxsize=8)(Source.squashed_lines)
+        self._novel = lru_cache(maxsize=32)(Source.lines_not_in)
         self._is_leap = lru_cache(maxsize=4096)(lambda one, other: len(self._changed(one, other)) > MOST_FILES)
         self.route = lru_cache(maxsize=16)(self._find_route)
-        self._lineage = lru_cache(maxsize=32)(history.first_parents)
+        self._lineage = lru_cache(maxsize=64)(history.first_parents)
 
     def _find_route(self, start: str, release: str) -> Route:
         history, back, forward = self._history, self._lineage(start), self._lineage(release)
@@ -58,12 +56,16 @@ class Tracer:
         floor = history.position(back[turn])
         ahead = bisect_left(forward, True, key=lambda sha: sha in history and history.position(sha) <= floor)
         ahead = max(ahead, back[turn] != release)
-        if ahead and forward[ahead : ahead + 1] != [back[turn]] and self._is_leap(back[turn], forward[ahead - 1]):
+        if (
+            ahead
+            and (ahead == len(forward) or forward[ahead] != back[turn])
+            and self._is_leap(back[turn], forward[ahead - 1])
+        ):
             # The branch merged these commits without taking their content, so go round by first parents alone.
             depths = range(1, min(len(back), len(forward)) + 1)
             if shared := bisect_left(depths, True, key=lambda depth: back[-depth] != forward[-depth]):
                 turn, ahead = len(back) - shared, len(forward) - shared
-        return Route(back[: turn + 1] + forward[:ahead][::-1], turn)
+        return Route(back.first(turn + 1) + forward.first(ahead)[::-1], turn)
 
     def follow(self, clue: Clue, route: Route, fixed_forms: frozenset[bytes] = frozenset()) -> Fate:
         """A line whose earlier wording is among `fixed_forms` was right before it went wrong."""
@@ -115,21 +117,21 @@ class Tracer:
         if theirs:
             if moved := _moved(clue, clue.path, ours, theirs):
                 return moved, False
-            for index, written in self._novel(theirs, ours):
-                function, score = theirs.function_at(index), resemblance(wanted, words(written))
+            for offset, written in self._novel(theirs, ours):
+                function, score = theirs.function_at(offset), resemblance(wanted, words(written))
                 rewritten |= function == clue.function
                 nearby = function == clue.function or not stays or not ours.has_function(function)
                 if score < (SAME_FUNCTION if nearby else OUT_OF_FUNCTION) or score + nearby <= best[0]:
                     continue
-                if not self._is_lookalike(clue, ours, theirs, index, written):
-                    best = score + nearby, Clue.at(clue.path, theirs, index, written)
+                if not self._is_lookalike(clue, ours, theirs, offset, written):
+                    best = score + nearby, Clue.at(clue.path, theirs, offset, written)
         if best[0] > 1 and stays:
             return best[1], rewritten
         return self._in_other_files(clue, holding, lacking, stays) or best[1], rewritten
 
-    def _is_lookalike(self, clue: Clue, ours: Source, theirs: Source, index: int, written: bytes) -> bool:
+    def _is_lookalike(self, clue: Clue, ours: Source, theirs: Source, offset: int, written: bytes) -> bool:
         """Whether a similar line is other code, as its neighbours show, or a line that it resembles more."""
-        function, score = theirs.function_at(index), resemblance(words(clue.written), words(written))
+        function, score = theirs.function_at(offset), resemblance(words(clue.written), words(written))
         moved, close = function != clue.function, score >= OUT_OF_FUNCTION
         if not close and not statements.do_alike(clue.written, written):
             return True
@@ -141,9 +143,9 @@ class Tracer:
         taken = not close and any(resemblance(words(written), words(line)) > score for _, line in novel)
         if moved == taken:
             return taken
-        places = [number for number, line in novel if line == clue.written]
-        ours_beside = (line for number in places[:4] for line in _around(self._written(ours), number))
-        beside = product(ours_beside, _around(self._written(theirs), index))
+        places = [place for place, line in novel if line == clue.written]
+        ours_beside = (line for place in places[:4] for line in _around(ours, place))
+        beside = product(ours_beside, _around(theirs, offset))
         return bool(places) and all(resemblance(words(one), words(other)) < WITH_FUNCTION for one, other in beside)
 
     def _in_other_files(self, clue: Clue, holding: str, lacking: str, stays: bool) -> Clue | None:
@@ -158,20 +160,13 @@ class Tracer:
             known = self._sources.of(old, path) if old else None
             if moved := _moved(clue, path, known, other):
                 return moved
-            for index, written in self._novel(other, known):
+            for offset, written in self._novel(other, known):
                 if same_function or any(name in written for name in names):
                     score = resemblance(wanted, words(written))
-                    nearby = score >= SAME_FUNCTION and same_function and other.function_at(index) == clue.function
+                    nearby = score >= SAME_FUNCTION and same_function and other.function_at(offset) == clue.function
                     if (nearby or score >= (OUT_OF_FUNCTION if stays else WITH_FUNCTION)) and score + nearby > best[0]:
-                        best = score + nearby, Clue.at(path, other, index, written)
+                        best = score + nearby, Clue.at(path, other, offset, written)
         return best[1]
-
-    def _lines_only_in(self, source: Source, other: Source | None) -> list[tuple[int, bytes]]:
-        lines = self._squashed(source)
-        novel = set(lines).difference(self._squashed(other) if other else ())
-        written = self._written(source) if novel else []
-        indexes = compress(range(len(lines)), map(novel.__contains__, lines))
-        return [(index, written[index]) for index in indexes if len(lines[index]) >= 6]
 
     def _also_changed(self, own: str, holding: str, lacking: str) -> list[tuple[str, str | None, str]]:
         """Likeliest first: the same content, the same name, then files that only the other side has."""
@@ -205,7 +200,7 @@ def _renamed_to_another(clue: Clue, name: bytes, known: Source, other: Source) -
     return max(likeness.values()) > max(likeness[clue.function], WITH_FUNCTION)
 
 
-def _around(lines: list[bytes], index: int) -> list[bytes]:
+def _around(source: Source, offset: int) -> list[bytes]:
     """The nearest lines of substance before and after one."""
-    sides = lines[max(index - 12, 0) : index][::-1], lines[index + 1 : index + 13]
+    sides = source.lines_around(offset, 4 * NEIGHBOURS)
     return [line for side in sides for line in [line for line in side if len(words(line)) > 2][:NEIGHBOURS]]

@@ -15,8 +15,8 @@ from tracker.upstreams.history import History
 from tracker.upstreams.repository import Repository
 
 COMMITS_A_BATCH = 250
-# Git is much faster over a long run of commits, whose files it has already unpacked.
-COMMITS_A_READ = 1500
+# A long run of commits is much faster to read, since each version of a file is unpacked once.
+COMMITS_A_READ = 2500
 MOST_RETRIED = 20
 
 

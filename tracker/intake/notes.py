@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from functools import partial
 
@@ -34,18 +35,19 @@ _ON_GITHUB = Q(edition__startswith="gh:")
 _WITHDRAWN = "withdrawn"
 
 
-def read_repository_notes(work: Work, history: History, since: date | None) -> None:
-    """A file is read once for each content that it has on any watched branch."""
+@contextmanager
+def reading_repository_notes(work: Work, history: History, since: date | None) -> Iterator[None]:
+    """Helpers read while the block runs. A file is read once for each content that it has on any watched branch."""
     reader = _reader(work, history.refs, since)
     problems: list[str] = []
     files = {file.edition: file for file in _note_files(work, history, reader, problems)}
     stored = set(work.source.notes.exclude(_ON_GITHUB).values_list("edition", flat=True).distinct())
     unread = [file for edition, file in files.items() if edition not in stored]
     batches = list(chunks(unread, FILES_A_BATCH))
+    results = work.workers.map(partial(reader.files, history.repository), batches)
+    yield
     work.count("Reading release notes", 0, len(unread))
-    for done, (rows, unreadable) in enumerate(
-        work.workers.map(partial(reader.files, history.repository), batches), start=1
-    ):
+    for done, (rows, unreadable) in enumerate(results, start=1):
         with work.storing():
             write_rows(Note, rows, source_id=work.source.pk)
         problems += unreadable

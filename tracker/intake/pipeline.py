@@ -57,12 +57,13 @@ def _bring_up_to_date(work: Work, history: History, deployed_as: list[str]) -> N
     since = window_start(source, history, deployed)
     store_releases(work, history.refs)
     commits.read_window(work, history, since)
-    notes.read_repository_notes(work, history, since)
+    with notes.reading_repository_notes(work, history, since):
+        work.tell("Grouping commits into fixes")
+        grouping = commits.stored_grouping(source, history)
     if "settled" not in source.marks or since != source.covered_since:
         notes.read_github_notes(work, history.refs, since)
 
-    work.tell("Grouping commits into fixes")
-    grouping = commits.stored_grouping(source, history)
+    work.tell("Recording fixes")
     leads = _store_leads(work, history, grouping)
     commits.fill_in_diffs(work, history.repository)
     newest = _newest_commit(history)

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import BooleanField, CharField, Field, FloatField, Model, TextField
+
+_AS_THEY_ARE = (BooleanField, CharField, FloatField, TextField)
 
 
 def write_rows(
@@ -28,6 +31,13 @@ def write_rows(
             f"{quote(name)} = EXCLUDED.{quote(name)}" for name in (*rows[0], *shared) if name not in key
         )
         sql += f" ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET {updates}"
-    values = [[field.get_db_prep_save(row[field.attname], database) for field in varying] + constants for row in rows]
+    by_column = [_prepared(field, [row[field.attname] for row in rows], database) for field in varying]
+    values = [(*row, *constants) for row in zip(*by_column, strict=True)]
     with database.cursor() as cursor:
         cursor.executemany(sql, values)
+
+
+def _prepared(field: "Field[Any, Any]", values: list[Any], database: BaseDatabaseWrapper) -> list[Any]:
+    if type(field) in _AS_THEY_ARE:
+        return values
+    return [field.get_db_prep_save(value, database) for value in values]

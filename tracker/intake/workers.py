@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -21,9 +22,11 @@ from tracker.upstreams.git import RepositoryError
 
 # Each holds the commit graph and its own caches, so more are for those who ask.
 MOST_PROCESSES = 2
-_TASKS_AHEAD = 3
+_TASKS_AHEAD = 5
 # This work builds large graphs with few cycles, which the collector would walk again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# Files of a few hundred kilobytes come and go all the time, and glibc would return each one's memory to the system.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 Task = TypeVar("Task")
@@ -39,6 +42,7 @@ class Workers:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._size = processes or min(cores, MOST_PROCESSES)
         self._helpers: list[_Helper] = []
+        self._threads: list[ThreadPoolExecutor] = []
 
     def __enter__(self) -> "Workers":
         self._thresholds = gc.get_threshold()
@@ -47,6 +51,8 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         gc.set_threshold(*self._thresholds)
+        while self._threads:
+            self._threads.pop().shutdown(wait=False, cancel_futures=True)
         while self._helpers:
             self._helpers.pop().stop()
 
@@ -60,10 +66,9 @@ class Workers:
         return shares
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-        """Results come in order. `function` is pickled once for each helper, and may keep state there."""
+        """Starts at once. Results come in order. `function` is pickled for each helper, and may keep state there."""
         if min(self._size, len(tasks)) < 2:
-            yield from map(function, tasks)
-            return
+            return map(function, tasks)
         self._helpers += [_Helper() for _ in range(self._size - len(self._helpers))]
         idle: SimpleQueue[_Helper] = SimpleQueue()
         for helper in self._helpers:
@@ -77,17 +82,16 @@ class Workers:
             finally:
                 idle.put(helper)
 
-        running: deque[Future[Result]] = deque()
         threads = ThreadPoolExecutor(self._size)
-        try:
-            for task in tasks:
-                running.append(threads.submit(run, task))
-                if len(running) > self._size * _TASKS_AHEAD:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+        self._threads.append(threads)
+        submitted = (threads.submit(run, task) for task in tasks)
+        return _in_order(deque(islice(submitted, self._size * _TASKS_AHEAD)), submitted)
+
+
+def _in_order(running: deque[Future[Result]], more: Iterator[Future[Result]]) -> Iterator[Result]:
+    while running:
+        running.extend(islice(more, 1))
+        yield running.popleft().result()
 
 
 class _Helper:
@@ -96,6 +100,7 @@ class _Helper:
             [sys.executable, "-c", _START, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=_KEEP_FREED_MEMORY | os.environ,
             start_new_session=True,  # Ctrl-C is for the parent to handle.
         )
         self._function = b""

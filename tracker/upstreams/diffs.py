@@ -1,26 +1,26 @@
-"""Streams many commits with their diffs through one git process."""
+"""Streams many commits with their diffs."""
 
-import codecs
-import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
-from tracker.upstreams import git
-from tracker.upstreams.changes import ChangeKind, Commit, FileChange, Hunk
-from tracker.upstreams.git import GitFailed, as_text
-from tracker.upstreams.repository import Repository
+from tracker.upstreams.changes import Commit, FileChange, Hunk
+from tracker.upstreams.git import RepositoryError
+from tracker.upstreams.globs import compile_globs
+from tracker.upstreams.hunks import hunks_between
+from tracker.upstreams.listing import Entry, Listed, incomplete, list_files
+from tracker.upstreams.repository import Repository, TooLarge
 
+CONTENT_LIMIT = 3 << 20
 FILE_LIMIT = 200_000
 COMMIT_LIMIT = 2_000_000
-LISTING_LIMIT = 4_000_000
+COMMITS_A_LISTING = 5000
+FILES_A_BATCH = 12_000
+BYTES_A_BATCH = 20_000_000
 
-_DIFF = ("diff-tree", "--stdin", "--always", "--root", "-r", "--raw", "--no-ext-diff", "--no-textconv")
-_WITH_PATCH = ("-p", "-M", "-l100")
-_KINDS: dict[str, ChangeKind] = {"A": "added", "D": "deleted", "R": "renamed"}
-# No line of a hunk can look like either: each starts with a space, a sign or a backslash.
-_BOUNDARY = re.compile(rb"\n(?=diff --git |[0-9a-f]{40}\n)")
-_BOUNDARY_LENGTH = 42
-_HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
+Compared = tuple[tuple[Hunk, ...], int] | None
+"""A file's hunks and the size of its patch. None if it is binary or too large."""
 
 
 def read_commits(
@@ -31,106 +31,67 @@ def read_commits(
     Files that match a `skip` pattern (as in .gitattributes: `*.rst`, `Doc/**`) are listed, but not diffed. A merge has
     no files, since its commits are read on their own, unless `diff_merges` compares it with its first parent.
     """
-    attributes = [f"{pattern.replace(' ', '[[:space:]]')} -diff" for pattern in skip]
-    pending = list(shas)
-    for start in range(0, len(pending), 5000):
-        commits = [repository.commit(sha) for sha in pending[start : start + 5000]]
+    differ, pending = _Differ(repository, skip), list(shas)
+    for start in range(0, len(pending), COMMITS_A_LISTING):
+        commits = [repository.commit(sha) for sha in pending[start : start + COMMITS_A_LISTING]]
         wanted = [c for c in commits if not c.unreadable and (diff_merges or len(c.parents) < 2)]
-        diffed, shas_wanted = _read_surviving(repository, wanted, attributes), {commit.sha for commit in wanted}
+        diffed = (commit for batch in _batches(list_files(repository, wanted)) for commit in differ.diffed(batch))
+        shas_wanted = {commit.sha for commit in wanted}
         for commit in commits:
             yield next(diffed) if commit.sha in shas_wanted else commit
 
 
-def _read_surviving(repository: Repository, commits: list[Commit], attributes: list[str]) -> Iterator[Commit]:
-    """Git stops at a missing object, so the commit that it stopped in is read alone and the rest start again."""
-    done = 0
-    while done < len(commits):
+def _batches(commits: Iterator[Listed]) -> Iterator[list[Listed]]:
+    batch, files = [], 0
+    for listed in commits:
+        batch.append(listed)
+        if (files := files + len(listed[1])) >= FILES_A_BATCH:
+            yield batch
+            batch, files = [], 0
+    yield batch
+
+
+class _Differ:
+    def __init__(self, repository: Repository, skip: Sequence[str]) -> None:
+        self._repository = repository
+        skipped = compile_globs(tuple(pattern if "/" in pattern else f"**/{pattern}" for pattern in skip))
+        self._is_skipped = lru_cache(maxsize=4096)(skipped.fullmatch)
+
+    def diffed(self, batch: list[Listed]) -> Iterator[Commit]:
+        """Goes file by file, since git stores a version as a change to another and is quick only with that in hand."""
+        entries = dict.fromkeys(entry for _, listed in batch for entry in listed if not self._is_skipped(entry.path))
+        ready, room = {}, BYTES_A_BATCH
+        for entry in sorted(entries, key=lambda entry: entry.path):
+            with suppress(RepositoryError):
+                found = ready[entry] = self._compare(entry)
+                if (room := room - (min(found[1], FILE_LIMIT) if found else 0)) < 0:
+                    break
+        return (self._with_files(commit, listed, ready) for commit, listed in batch)
+
+    def _with_files(self, commit: Commit, entries: list[Entry], ready: dict[Entry, Compared]) -> Commit:
+        files, budget = [], COMMIT_LIMIT
+        for entry in entries:
+            found = None
+            if budget >= FILE_LIMIT and not self._is_skipped(entry.path):
+                try:
+                    found = ready[entry] if entry in ready else self._compare(entry)
+                except RepositoryError as error:
+                    commit = incomplete(commit, error)
+            hunks, size = found or ((), 0)
+            budget -= min(size, FILE_LIMIT)
+            files.append(FileChange(entry.path, entry.kind, entry.old_path, hunks, not found or size > FILE_LIMIT))
+        return replace(commit, files=tuple(files))
+
+    def _compare(self, entry: Entry) -> Compared:
+        if entry.old == entry.new:
+            return (), 0
         try:
-            for commit in _read(repository, commits[done:], _WITH_PATCH, attributes):
-                done += 1
-                yield commit
-        except GitFailed:
-            yield _read_alone(repository, commits[done], attributes)
-            done += 1
+            new, old = self._content(entry.new), self._content(entry.old)
+        except TooLarge:
+            return None
+        if b"\0" in old[:8000] or b"\0" in new[:8000]:
+            return None
+        return hunks_between(old, new, entry.path.rpartition(".")[2], FILE_LIMIT)
 
-
-def _read_alone(repository: Repository, commit: Commit, attributes: list[str]) -> Commit:
-    try:
-        [whole] = _read(repository, [commit], _WITH_PATCH, attributes)
-    except GitFailed as error:
-        commit = replace(commit, unreadable=f"Part of this change is missing from the repository: {error}")
-    else:
-        return whole
-    try:
-        [listed] = _read(repository, [commit], (), attributes)
-    except GitFailed:
-        return commit
-    return listed
-
-
-def _read(
-    repository: Repository, commits: list[Commit], options: Sequence[str], attributes: list[str]
-) -> Iterator[Commit]:
-    requests = [" ".join((commit.sha, *commit.parents[:1])) for commit in commits]
-    sections = _sections(git.read_objects(repository.git_dir, [*_DIFF, *options], requests, attributes))
-    listing = next(sections, None)
-    for commit in commits:
-        if listing is None or not listing.startswith(commit.sha.encode()):
-            raise GitFailed(f"git cannot compare {commit.sha} with its parent")
-        patches, budget, following = [], COMMIT_LIMIT, None
-        for section in sections:
-            if not section.startswith(b"diff "):
-                following = section
-                break
-            kept = section[: min(FILE_LIMIT, budget)]
-            patches.append((kept, len(kept) < len(section)))
-            budget -= len(kept)
-        cut_off = "The commit changes too many files to list." if len(listing) >= LISTING_LIMIT else ""
-        yield replace(commit, files=tuple(_files(listing, iter(patches))), unreadable=commit.unreadable or cut_off)
-        listing = following
-
-
-def _sections(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A commit's list of files, then each file's patch; each is cut off at a limit."""
-    kept, tail = bytearray(), b""
-    for chunk in chunks:
-        *whole, rest = _BOUNDARY.split(tail + chunk)
-        for piece in whole:
-            yield bytes(kept) + piece if kept else piece
-            kept.clear()
-        if len(kept) < LISTING_LIMIT:
-            kept += rest[:-_BOUNDARY_LENGTH]
-        tail = rest[-_BOUNDARY_LENGTH:]
-    if kept or tail:
-        yield bytes(kept) + tail
-
-
-def _files(listing: bytes, patches: Iterator[tuple[bytes, bool]]) -> Iterator[FileChange]:
-    for line in listing[:LISTING_LIMIT].split(b"\n")[1 : -1 if len(listing) >= LISTING_LIMIT else None]:
-        if not line.startswith(b":"):
-            continue
-        summary, *paths = line.split(b"\t")
-        status = summary.rpartition(b" ")[2][:1].decode()
-        if status == "T":  # A file that becomes a link is shown as a deletion, then an addition.
-            next(patches, None)
-        patch, cut = next(patches, (b"", True))
-        header, found, body = patch.partition(b"\n@@ ")
-        yield FileChange(
-            path=_path(paths[-1]),
-            kind=_KINDS.get(status, "modified"),
-            old_path=_path(paths[0]) if status == "R" else "",
-            hunks=tuple(_hunks(body.rpartition(b"\n")[0] if cut else body)) if found else (),
-            truncated=cut or b"\nBinary files " in header,
-        )
-
-
-def _path(raw: bytes) -> str:
-    return as_text(codecs.escape_decode(raw[1:-1])[0] if raw.startswith(b'"') else raw)
-
-
-def _hunks(body: bytes) -> Iterator[Hunk]:
-    text = as_text(body).replace("\n\\ No newline at end of file", "").replace("\r\n", "\n").rstrip("\r\n")
-    for piece in text.split("\n@@ "):
-        header, *lines = piece.split("\n")
-        if match := _HUNK_HEADER.match(f"@@ {header}"):
-            yield Hunk(int(match[1]), int(match[2]), match[3], tuple(lines))
+    def _content(self, object_id: str) -> bytes:
+        return self._repository.blob(object_id, CONTENT_LIMIT) if object_id else b""

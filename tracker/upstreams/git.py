@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import IO
 
 READ_SILENCE_LIMIT = 300.0
-# Git's own drivers, which make hunk headings name the method and not only its class.
-LANGUAGE_ATTRIBUTES = ("*.py diff=python", "*.go diff=golang", "*.rs diff=rust", "*.rb diff=ruby", "*.java diff=java")
 
 
 class RepositoryError(Exception):
@@ -28,10 +26,13 @@ class GitFailed(RepositoryError):
 
 def as_text(raw: bytes, encoding: str | None = None) -> str:
     """Text that any database accepts: no NUL and no lone surrogate."""
-    for name in ("utf-8", encoding or "cp1252"):
+    try:
+        text = raw.decode()
+    except UnicodeError:
+        text = raw.decode("utf-8", "replace")
         with suppress(UnicodeError, LookupError):
-            return raw.decode(name).encode("utf-8", "replace").decode().replace("\0", "\ufffd")
-    return raw.decode("utf-8", "replace").replace("\0", "\ufffd")
+            text = raw.decode(encoding or "cp1252").encode("utf-8", "replace").decode()
+    return text.replace("\0", "\ufffd")
 
 
 def environment(settings: Mapping[str, str], keep: Sequence[str] = ()) -> dict[str, str]:
@@ -87,9 +88,7 @@ def complaint(output: bytes) -> str:
     return " ".join(re.sub(r"^(fatal|error): ", "", line) for line in (causes or lines)[-3:]) or "git gave no reason"
 
 
-def read_objects(
-    git_dir: Path, arguments: Sequence[str], lines: Sequence[str] = (), attributes: Sequence[str] = ()
-) -> Iterator[bytes]:
+def read_objects(git_dir: Path, arguments: Sequence[str], lines: Sequence[str] = ()) -> Iterator[bytes]:
     """Streams a command's output. It runs in an empty repository that borrows only the objects of `git_dir`.
 
     So the watched repository's configuration, attributes, hooks and replacement refs play no part, and nothing in it
@@ -97,7 +96,7 @@ def read_objects(
     """
     with tempfile.TemporaryDirectory(prefix="quietfix-git-") as name:
         shell = Path(name)
-        _make_shell(shell, git_dir, attributes)
+        _make_shell(shell, git_dir)
         (shell / "input").write_text("".join(f"{line}\n" for line in lines))
         env = environment(
             {"core.bigFileThreshold": "3m", "core.attributesFile": os.devnull, "core.packedGitLimit": "256m"}
@@ -123,11 +122,9 @@ def read_objects(
                 raise GitFailed(complaint((shell / "errors").read_bytes()[-4000:]))
 
 
-def _make_shell(shell: Path, git_dir: Path, attributes: Sequence[str]) -> None:
+def _make_shell(shell: Path, git_dir: Path) -> None:
     (shell / "refs").mkdir()
-    (shell / "info").mkdir()
     (shell / "HEAD").write_text("ref: refs/heads/none\n")
     (shell / "config").write_text("[core]\nbare = true\n")
-    (shell / "info" / "attributes").write_text("\n".join([*LANGUAGE_ATTRIBUTES, *attributes, ""]), encoding="utf-8")
     if (git_dir / "shallow").is_file():
         shutil.copyfile(git_dir / "shallow", shell / "shallow")

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property
 
 from tracker.upstreams import git
 from tracker.upstreams.git import GitFailed, RepositoryError
@@ -12,6 +12,26 @@ from tracker.upstreams.refs import Refs
 from tracker.upstreams.repository import Repository, moment
 
 REMEMBERED_BUILDS = 16
+LINEAGE_STRIDE = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """A commit, its first parent, and so on to the root. Most of the way is shared with others, and not copied."""
+
+    own: list[str]
+    shared: list[str]
+    joined_at: int
+
+    def __len__(self) -> int:
+        return len(self.own) + len(self.shared) - self.joined_at
+
+    def __getitem__(self, place: int) -> str:
+        place += len(self) if place < 0 else 0
+        return self.own[place] if place < len(self.own) else self.shared[self.joined_at + place - len(self.own)]
+
+    def first(self, count: int) -> list[str]:
+        return self.own[:count] + self.shared[self.joined_at : self.joined_at + max(count - len(self.own), 0)]
 
 
 class History:
@@ -25,6 +45,7 @@ class History:
         self._nodes: dict[str, tuple[int, int, tuple[str, ...]]] = {}
         self._builds: dict[str, tuple[int, set[str]]] = {}
         self._forks: dict[str, str] = {}
+        self._lineages: dict[str, tuple[list[str], int]] = {}
         reach = self._reach
         for rank, (timestamp, sha, *parents) in enumerate(self._walk()):
             self._nodes[sha] = (-rank, int(timestamp), tuple(parents))
@@ -82,30 +103,25 @@ class History:
 
     def fork_point(self, sha: str) -> str:
         """The newest first-parent ancestor that the main branch holds."""
-        if sha not in self._forks:
-            fork = sha
-            while not self.on_main(fork) and (parents := self.parents(fork)):
-                fork = parents[0]
-            self._forks[sha] = fork
-        return self._forks[sha]
-
-    def first_parents(self, sha: str) -> list[str]:
-        """The commit, its first parent, and so on to the root."""
-        trunk, places = self._trunk
-        found: list[str] = []
-        while sha not in places:
-            found.append(sha)
-            if not (parents := self.parents(sha)):
-                return found
+        passed = []
+        while sha not in self._forks and not self.on_main(sha) and (parents := self.parents(sha)):
+            passed.append(sha)
             sha = parents[0]
-        return found + trunk[places[sha] :]
+        fork = self._forks.get(sha, sha)
+        self._forks.update(dict.fromkeys(passed, fork))
+        return fork
 
-    @cached_property
-    def _trunk(self) -> tuple[list[str], dict[str, int]]:
-        trunk = [self.refs.main.sha]
-        while parents := self.parents(trunk[-1]):
-            trunk.append(parents[0])
-        return trunk, {sha: number for number, sha in enumerate(trunk)}
+    def first_parents(self, sha: str) -> Lineage:
+        walked: list[str] = []
+        step: tuple[str, ...] = (sha,)
+        while step and step[0] not in self._lineages:
+            walked.append(step[0])
+            step = self.parents(step[0])
+        lineage = Lineage(walked, *(self._lineages[step[0]] if step else ([], 0)))
+        if marks := range(LINEAGE_STRIDE, len(walked), LINEAGE_STRIDE):
+            whole = lineage.first(len(lineage))  # A later walk that joins this one soon meets one of the marks.
+            self._lineages.update({walked[place]: (whole, place) for place in marks})
+        return lineage
 
     def _build(self, tip: str) -> tuple[int, set[str]]:
         """For a commit that no ref names: the named tips behind it, and the commits between."""

@@ -1,23 +1,27 @@
 """Reads refs, commits, trees and blobs. Use one `Repository` per thread; a pickled one opens itself again."""
 
-import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import DiffOption, ObjectType, Option, RepositoryOpenFlag
+from pygit2.enums import ObjectType, Option, RepositoryOpenFlag
 
 from tracker.upstreams.changes import Commit
 from tracker.upstreams.git import RepositoryError, as_text
+from tracker.upstreams.recent import Recent
 
 MESSAGE_LIMIT = 64_000
+REMEMBERED_BYTES = 12_000_000
 LATEST_TIMESTAMP = 253_370_764_800  # The year 9999.
-_TREE_ENTRY = re.compile(rb"\d+ ([^\0]+)\0(.{20})", re.DOTALL)
+_TREE_ENTRY = re.compile(rb"[^\0]++\0.{20}", re.DOTALL)
+_FOLDER, _SUBMODULE = b"40000", b"160000"
 _UNREADABLE = (KeyError, ValueError, OSError, pygit2.GitError)
 
 # The ownership check protects against another user's configuration running programs. Here none is ever run.
@@ -28,6 +32,10 @@ pygit2.option(Option.SET_MWINDOW_SIZE, 8 << 20)
 pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 64 << 20)
 pygit2.option(Option.SET_CACHE_MAX_SIZE, 32 << 20)
 pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, 1 << 17)
+
+
+class TooLarge(RepositoryError):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,23 +50,8 @@ def moment(timestamp: int) -> datetime:
     return datetime.fromtimestamp(min(max(timestamp, 0), LATEST_TIMESTAMP), UTC)
 
 
-def changed_runs(before: Sequence[bytes], after: Sequence[bytes]) -> list[tuple[range, range]]:
-    """The runs of lines that differ, as positions in each list."""
-    old, new = (b"\n".join([*lines, b""]) for lines in (before, after))
-    patch = pygit2.Patch.create_from(old, new, context_lines=0, flag=DiffOption.PATIENCE | DiffOption.FORCE_TEXT)
-    return [(_run(hunk.old_start, hunk.old_lines), _run(hunk.new_start, hunk.new_lines)) for hunk in patch.hunks]
-
-
-def _run(start: int, count: int) -> range:
-    return range(start - 1, start - 1 + count) if count else range(start, start)
-
-
 def _child(tree: pygit2.Object | None, name: str) -> pygit2.Object | None:
     return tree[name] if isinstance(tree, pygit2.Tree) and name in tree else None
-
-
-def _entries(tree: pygit2.Object | None) -> set[tuple[bytes, bytes]]:
-    return set(_TREE_ENTRY.findall(tree.read_raw())) if isinstance(tree, pygit2.Tree) else set()
 
 
 class Repository:
@@ -75,6 +68,10 @@ class Repository:
         shallow = self.git_dir / "shallow"
         self.shallow_edge = frozenset(shallow.read_text().split() if shallow.is_file() else ())
         """The commits of a shallow clone whose parents were left out."""
+        self._objects = self._git.odb
+        self._blobs = Recent(self._unpack, len, REMEMBERED_BYTES)
+        self.changed_files = lru_cache(maxsize=64)(self._compare)
+        """Each path that differs between two commits, with its object id in each. Reads no file."""
 
     def __reduce__(self) -> tuple[type["Repository"], tuple[Path]]:
         return Repository, (self.path,)
@@ -129,30 +126,38 @@ class Repository:
         return None if entry is None else str(entry.id)
 
     def blob(self, object_id: str, limit: int | None = None) -> bytes:
-        try:
-            blob = self._git[object_id].peel(pygit2.Blob)
-        except _UNREADABLE:
-            raise RepositoryError(f"The content {object_id[:12]} is missing from the repository.") from None
-        if limit is not None and blob.size > limit:
-            raise RepositoryError(f"The content {object_id[:12]} is larger than {limit:,} bytes.")
-        return blob.data
+        with suppress(*_UNREADABLE):
+            # The size is asked for first, so that a huge file is never unpacked.
+            if limit is None or object_id in self._blobs or self._objects.read_header(object_id)[1] <= limit:
+                content = self._blobs(object_id)
+                if limit is None or len(content) <= limit:
+                    return content
+            raise TooLarge(f"The content {object_id[:12]} is larger than {limit:,} bytes.")
+        raise RepositoryError(f"The content {object_id[:12]} is missing from the repository.")
 
-    def changed_files(self, old: str, new: str) -> dict[str, tuple[str | None, str | None]]:
-        """Each path that differs between two commits, with its object id in each. Reads no file."""
-        found = {}
-        pending = [("", self._entry(old, ""), self._entry(new, ""))]
+    def _unpack(self, object_id: str) -> bytes:
+        kind, content = self._objects.read(object_id)
+        if kind != ObjectType.BLOB:
+            raise KeyError(object_id)
+        return content
+
+    def _compare(self, old: str, new: str) -> Mapping[str, tuple[str | None, str | None]]:
+        found: dict[str, list[str | None]] = defaultdict(lambda: [None, None])
+        pending = [("", [self.object_id(old, ""), self.object_id(new, "")])]
         try:
             while pending:
-                path, *sides = pending.pop()
-                ids = [str(side.id) if isinstance(side, pygit2.Blob) else None for side in sides]
-                if any(ids):
-                    found[path[1:]] = ids[0], ids[1]
-                for name in {name for name, _ in _entries(sides[0]) ^ _entries(sides[1])}:
-                    pair = [_child(side, os.fsdecode(name)) for side in sides]
-                    pending.append((f"{path}/{as_text(name)}", pair[0], pair[1]))
+                prefix, trees = pending.pop()
+                sides = [set(_TREE_ENTRY.findall(self._objects.read(tree)[1]) if tree else ()) for tree in trees]
+                folders: dict[str, list[str | None]] = defaultdict(lambda: [None, None])
+                for entry in sides[0] ^ sides[1]:
+                    mode, _, name = entry[:-21].partition(b" ")
+                    if mode != _SUBMODULE:
+                        listed = folders if mode.lstrip(b"0") == _FOLDER else found
+                        listed[prefix + as_text(name)][entry in sides[1]] = entry[-20:].hex()
+                pending += [(f"{path}/", ids) for path, ids in folders.items()]
         except _UNREADABLE:
             raise RepositoryError(f"A folder of {old[:12]} or {new[:12]} is missing from the repository.") from None
-        return dict(sorted(found.items()))
+        return {path: (before, after) for path, (before, after) in sorted(found.items())}
 
     def read(self, ref: str, path: str) -> bytes | None:
         """None if there is no such file; a `RepositoryError` if there is one and its content is missing."""
