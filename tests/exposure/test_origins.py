@@ -90,6 +90,15 @@ def test_a_condition_is_not_the_earlier_wording_of_an_assignment(repo):
     assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
 
 
+def test_a_filter_that_is_wrapped_onto_the_next_line_leaves_the_same_statement(repo):
+    old = "def all_tasks(loop):\n    return {task for task in known_tasks if task.loop is loop}\n"
+    repo.commit("List tasks", {"tasks.py": old})
+    release(repo, "1.2.0")
+    repo.edit("Copy first", "tasks.py", "known_tasks if", "list(known_tasks)\n            if")
+    fix = repo.edit("Retry the copy", "tasks.py", "list(known_tasks)", "copy_with_retries()")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["affected"]
+
+
 def test_a_wrong_order_needs_both_steps(repo):
     step = "    if (warn_of_old_format(options) < 0)\n        return give_up(options);\n"
     repo.edit("Warn", PATH, POSITION, step + POSITION)

@@ -124,6 +124,15 @@ def test_changes_are_the_same_however_little_is_compared_ahead(repo, monkeypatch
     assert [commit.files[1].hunks[0].added for commit in whole] == [[f"a{n}"] for n in range(5)]
 
 
+def test_a_commit_in_which_nothing_matters_is_listed_and_not_diffed(repo):
+    shas = repo.commit("Test", {"test.py": "1\n"}), repo.commit("Both", {"a.c": "two\n", "test.py": "2\n"})
+    commits = read(repo, *shas, matters=lambda path: path.endswith(".c"))
+    assert [[(bool(file.hunks), file.truncated) for file in commit.files] for commit in commits] == [
+        [(False, True)],
+        [(True, False), (True, False)],
+    ]
+
+
 def test_a_merge_has_no_files_unless_asked(repo):
     repo.branch("topic")
     repo.commit("Side", {"b.c": "b\n"}, on="topic")

@@ -3,9 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from tracker.exposure import messages, paths
@@ -21,8 +20,7 @@ _ADDED, _REMOVED = (re.compile(rf"\n{sign}{_CODE}", re.MULTILINE) for sign in (r
 _FUNCTION = re.compile(r"(\w+)\(")
 
 
-@dataclass(frozen=True, slots=True)
-class CommitRecord:
+class CommitRecord(NamedTuple):
     sha: str
     subject: str = ""
     authorship: str = ""
@@ -45,8 +43,8 @@ class CommitRecord:
     removed: tuple[int, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
-        values = ((field, getattr(self, field.name)) for field in fields(self))
-        return {f.name: list(value) if isinstance(value, tuple) else value for f, value in values if value != f.default}
+        said = ((name, value) for name, value in self._asdict().items() if value != self._field_defaults.get(name))
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in said}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "CommitRecord":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-_CONDITION = re.compile(rb"\b(?:if|elif|while|assert|and|or)\b|&&|\|\|")
+_CONDITION = re.compile(rb"^\W*+(?:else )?(?:if|elif|while|assert|and|or)\b|&&|\|\||\b(?:and|or)\s*$")
 _LEAVES = re.compile(rb"\b(?:return|goto|raise|throw|break|continue)\b")
 _DECLARATION = re.compile(rb"\s*+(?!return|goto|throw|delete)(?:\w++[ \t*]++)++\w++;\s*")
 _CALLED = re.compile(rb"\b(?!(?:if|elif|while|assert|sizeof|len)\b)(\w++)\(")

@@ -1,6 +1,6 @@
 """Streams many commits with their diffs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -24,14 +24,20 @@ Compared = tuple[tuple[Hunk, ...], int] | None
 
 
 def read_commits(
-    repository: Repository, shas: Iterable[str], *, skip: Sequence[str] = (), diff_merges: bool = False
+    repository: Repository,
+    shas: Iterable[str],
+    *,
+    skip: Sequence[str] = (),
+    matters: Callable[[str], bool] = bool,
+    diff_merges: bool = False,
 ) -> Iterator[Commit]:
     """One `Commit` for each full hash, in order.
 
-    Files that match a `skip` pattern (as in .gitattributes: `*.rst`, `Doc/**`) are listed, but not diffed. A merge has
-    no files, since its commits are read on their own, unless `diff_merges` compares it with its first parent.
+    Files that match a `skip` pattern (as in .gitattributes: `*.rst`, `Doc/**`) are listed, but not diffed. Nor are
+    those of a commit in which no path `matters`. A merge has no files, since its commits are read on their own, unless
+    `diff_merges` compares it with its first parent.
     """
-    differ, pending = _Differ(repository, skip), list(shas)
+    differ, pending = _Differ(repository, skip, matters), list(shas)
     for start in range(0, len(pending), COMMITS_A_LISTING):
         commits = [repository.commit(sha) for sha in pending[start : start + COMMITS_A_LISTING]]
         wanted = [c for c in commits if not c.unreadable and (diff_merges or len(c.parents) < 2)]
@@ -52,14 +58,14 @@ def _batches(commits: Iterator[Listed]) -> Iterator[list[Listed]]:
 
 
 class _Differ:
-    def __init__(self, repository: Repository, skip: Sequence[str]) -> None:
-        self._repository = repository
+    def __init__(self, repository: Repository, skip: Sequence[str], matters: Callable[[str], bool]) -> None:
+        self._repository, self._matters = repository, lru_cache(maxsize=4096)(matters)
         skipped = compile_globs(tuple(pattern if "/" in pattern else f"**/{pattern}" for pattern in skip))
         self._is_skipped = lru_cache(maxsize=4096)(skipped.fullmatch)
 
     def diffed(self, batch: list[Listed]) -> Iterator[Commit]:
         """Goes file by file, since git stores a version as a change to another and is quick only with that in hand."""
-        entries = dict.fromkeys(entry for _, listed in batch for entry in listed if not self._is_skipped(entry.path))
+        entries = dict.fromkeys(entry for _, listed in batch for entry in self._worth_diffing(listed))
         ready, room = {}, BYTES_A_BATCH
         for entry in sorted(entries, key=lambda entry: entry.path):
             with suppress(RepositoryError):
@@ -68,11 +74,16 @@ class _Differ:
                     break
         return (self._with_files(commit, listed, ready) for commit, listed in batch)
 
+    def _worth_diffing(self, entries: list[Entry]) -> list[Entry]:
+        if not any(self._matters(entry.path) for entry in entries):
+            return []
+        return [entry for entry in entries if not self._is_skipped(entry.path)]
+
     def _with_files(self, commit: Commit, entries: list[Entry], ready: dict[Entry, Compared]) -> Commit:
-        files, budget = [], COMMIT_LIMIT
+        files, budget, wanted = [], COMMIT_LIMIT, set(self._worth_diffing(entries))
         for entry in entries:
             found = None
-            if budget >= FILE_LIMIT and not self._is_skipped(entry.path):
+            if budget >= FILE_LIMIT and entry in wanted:
                 try:
                     found = ready[entry] if entry in ready else self._compare(entry)
                 except RepositoryError as error:
