@@ -99,6 +99,24 @@ def test_a_filter_that_is_wrapped_onto_the_next_line_leaves_the_same_statement(r
     assert Judged(repo).statuses(fix, "1.2.0") == ["affected"]
 
 
+def test_a_check_that_comes_to_cover_the_next_line_was_needed_before_it_existed(repo):
+    repo.edit("Allow for no reader", PATH, POSITION, "    if (reader != NULL)\n" + POSITION)
+    fix = repo.edit("Allow for no position", PATH, "reader != NULL", "reader != 0 && reader->position")
+    assert around_the_fault(repo, fix) == ["affected", "affected"]
+
+
+def test_a_line_that_a_sibling_once_had_did_not_move_from_there(repo):
+    def parser(pattern):
+        return f"class Parser:\n    def __init__(self):\n        self.calls = compile({pattern!r})\n"
+
+    repo.commit("Parse one format", {"parsers/first.py": parser("<.*?>")})
+    release(repo, "1.2.0")
+    repo.commit("Parse another", {"parsers/second.py": parser("<.*?>")})
+    repo.commit("Rework the first", {"parsers/first.py": parser("<[a-z]+>")})
+    fix = repo.commit("Allow nesting", {"parsers/second.py": parser("<.*>")})
+    assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
+
+
 def test_a_wrong_order_needs_both_steps(repo):
     step = "    if (warn_of_old_format(options) < 0)\n        return give_up(options);\n"
     repo.edit("Warn", PATH, POSITION, step + POSITION)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from tracker.exposure.clues import place
 from tracker.exposure.origins import Origins
-from tracker.exposure.sites import Edit, Fix, place, read_fix
+from tracker.exposure.sites import Edit, Fix, read_fix
 from tracker.exposure.source import Source, Sources
 from tracker.exposure.tracing import Tracer
 from tracker.exposure.verdict import Verdict

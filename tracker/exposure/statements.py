@@ -8,6 +8,7 @@ _LEAVES = re.compile(rb"\b(?:return|goto|raise|throw|break|continue)\b")
 _DECLARATION = re.compile(rb"\s*+(?!return|goto|throw|delete)(?:\w++[ \t*]++)++\w++;\s*")
 _CALLED = re.compile(rb"\b(?!(?:if|elif|while|assert|sizeof|len)\b)(\w++)\(")
 _SET = re.compile(rb"(?<![\w.>])(\w++)(?: *+:?=(?!=)|;)")
+_MEMBER = re.compile(rb"\b\w++(?:(?:\.|->)\w++)++")
 _PROTOTYPE = re.compile(rb"(?:\w++[ \t*]++)++\w++\([^=]*\);\s*")
 _INCIDENTAL = re.compile(
     rb"""\s*(?:\#\s*include|import\s|from\s+\S+\s+import|use\s|(?:static_)?assert\b|(?:TORCH_|D)CHECK\b|@\w|(?:logger|slog|log)\.
@@ -44,6 +45,11 @@ def is_incidental(line: bytes) -> bool:
 
 def names_set_by(lines: Iterable[bytes]) -> set[bytes]:
     return {name for line in lines for name in _SET.findall(line)}
+
+
+def members_in(lines: Iterable[bytes]) -> set[bytes]:
+    """Such as `link->context` and `self.cache`."""
+    return {name for line in lines for name in _MEMBER.findall(line)}
 
 
 def hazard_in(line: bytes) -> re.Pattern[bytes] | None:

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Literal
 
 from tracker.exposure import paths, statements
-from tracker.exposure.sites import Clue
+from tracker.exposure.clues import Clue
 from tracker.exposure.source import Source, Sources, names_in, resemblance, words
 from tracker.upstreams.history import History
 
