@@ -23,6 +23,15 @@ def statuses():
     return dict(Finding.objects.values_list("deployment__name", "status"))
 
 
+@pytest.mark.parametrize(
+    ("surfaces", "words"),
+    [([], "fix in cpython."), (["network", "model-file", "archive"], "in the network, model file and archive code of")],
+)
+def test_the_surfaces_read_as_a_list(fleet, surfaces, words):
+    fleet.fix(surfaces=surfaces)
+    assert words in visit(fleet.user("viewer"), PAGE).text
+
+
 def test_the_page_says_what_the_fault_is_and_who_comes_first(fleet, fix):
     text = visit(fleet.user("viewer"), PAGE).text
     assert "A serious memory-safety fix in the interpreter core code of cpython." in text

@@ -1,12 +1,13 @@
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.utils import timezone
 
 from tests.support.fleet import EXPOSED_RENDERER, in_days
 from tests.support.pages import signed_in, visit
 from tests.web.test_queue import numbers
-from tracker.models import Channel, Deployment, Finding, Plan, Source
+from tracker.models import Channel, Deployment, Finding, Plan, Policy, Priority, Source
 from tracker.web.charts import exposure_by_version, intake_by_week
 
 
@@ -50,6 +51,21 @@ def test_taking_each_suggested_action_empties_the_queue(estate):
     assert not Finding.objects.filter(status="open").exists()
 
 
+@pytest.mark.parametrize("approvers", [0, 2])
+def test_a_policy_near_its_end_is_offered_for_renewal_until_somebody_renews_it(estate, approvers):
+    offer = "Renew the policy “Fixes that no release has yet”"
+    for number in range(approvers):
+        estate.user("approver", f"approver{number}")
+    visit(estate.user(), "/").follow("Accept until a date").send(reason="Lesser", until=in_days(15))
+    assert offer not in visit(estate.user(), "/").text
+    with time_machine.travel(timezone.now() + timedelta(days=1)):
+        page = visit(estate.user(), "/")
+        assert offer in page.text
+        page.follow("Renew the policy").send(max_priority=Priority.HIGH).send()
+        assert Policy.objects.filter(in_force_from=None).count() == bool(approvers)
+        assert offer not in visit(estate.user(), "/").text
+
+
 def test_a_change_of_line_goes_no_further_than_it_must(estate):
     estate.version("3.14.0", candidate=True)
     assert "Plan for 3.13.1" in visit(estate.user(), "/").text
@@ -68,7 +84,7 @@ def test_each_number_is_the_length_of_its_list(estate):
     estate.decide("patched", Finding.objects.filter(fix__public_id="QF-2026-0002"), version="3.13.1")
     page = visit(estate.user(), "/")
     expected = {"New fixes 2": [4, 1], "Baseline 1": [5], "Overdue 1": [4], "Due soon 1": [1], "Expiring 1": [3]}
-    expected |= {"Unverified patches 1": [2], "all critical": [4, 1, 5], "5 upstream fixes": [4, 1, 5, 2, 3]}
+    expected |= {"Unverified 1": [2], "all critical": [4, 1, 5], "5 upstream fixes": [4, 1, 5, 2, 3]}
     assert {words: numbers(page.follow(words)) for words in expected} == expected
 
 

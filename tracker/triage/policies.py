@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from tracker.errors import Refused
@@ -137,6 +139,19 @@ def make_policy(name: str, conditions: Conditions, terms: Terms, by: User) -> Po
         else:
             put_in_force(policy, decision.entry)
     return policy
+
+
+def policies_to_renew(by: date) -> list[Policy]:
+    """Those that cover findings and expire by that day, unless a later one of the same name is in force or proposed."""
+    standing = Policy.objects.filter(revoked_at=None, decision__until__gte=timezone.localdate())
+    renewals = standing.filter(
+        Q(in_force_from__isnull=False) | Q(decision__approval__state=Approval.State.WAITING),
+        name=OuterRef("name"),
+        decision__until__gt=OuterRef("decision__until"),
+    )
+    covered = Finding.objects.filter(LIVE, policy=OuterRef("pk"))
+    expiring = standing.filter(Exists(covered), ~Exists(renewals), decision__until__lte=by)
+    return list(expiring.select_related("decision").order_by("decision__until", "pk"))
 
 
 def put_in_force(policy: Policy, entry: LedgerEntry) -> None:

@@ -34,7 +34,8 @@ _LINE_TONES = {"fixed": "good", "not_affected": "", "waiting": "warning", "unkno
 
 
 def plain_words(fix: Fix) -> str:
-    places = " and ".join(surface.replace("-", " ") for surface in fix.surfaces)
+    *first, last = [surface.replace("-", " ") for surface in fix.surfaces] or [""]
+    places = f"{', '.join(first)} and {last}" if first else last
     kind = f"A {'serious ' if fix.serious else ''}{_CLASSES[fix.fix_class]} fix"
     sentences = [f"{kind} in the {places} code of {fix.source}." if places else f"{kind} in {fix.source}."]
     if fix.impact in _IMPACTS:

@@ -1,6 +1,7 @@
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
 from tracker.intake.health import source_health
@@ -9,9 +10,10 @@ from tracker.models import Deployment, JudgedVersion, Priority, Role, Source, St
 from tracker.models.findings import LIVE
 from tracker.triage.actions import UNDECIDED, pressing_actions
 from tracker.triage.judgement import shortfalls
+from tracker.triage.policies import policies_to_renew
 from tracker.web import attention, charts
 from tracker.web.access import Request, requires
-from tracker.web.scope import TABS, due_filter
+from tracker.web.scope import EXPIRING, TABS, due_filter
 
 
 @requires(Role.VIEWER)
@@ -26,6 +28,7 @@ def overview(request: Request) -> HttpResponse:
     weeks = charts.intake_by_week()
     context = {
         "actions": [attention.offered(action) for action in pressing_actions()],
+        "renewals": policies_to_renew(timezone.localdate() + EXPIRING),
         "fixes": fixes,
         "health": health,
         "first_syncs": _first_syncs(),
