@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tracker.detection.classifier import classify_note
+from tracker.detection.wording import sentence_at
 from tracker.upstreams.changes import NoteEntry
 from tracker.upstreams.notes import read_notes
 from tracker.upstreams.profile import load_profile
@@ -63,3 +64,8 @@ def test_the_real_note_on_a_generic_alias_crash_is_a_serious_fault_in_the_core()
     found = classify_note(entry, load_profile("cpython"))
     assert (found.fix_class, found.serious, found.limits) == ("memory-safety", True, ())
     assert found.surfaces == ("interpreter-core",)
+
+
+def test_a_long_sentence_is_quoted_up_to_a_whole_word():
+    quote = sentence_at("Fix a crash when" + " unreachable" * 40, 0)
+    assert quote == "Fix a crash when" + " unreachable" * 18

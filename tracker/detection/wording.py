@@ -96,4 +96,8 @@ def sentence_at(text: str, offset: int) -> str:
     if offset - start > QUOTE_LENGTH - 60:
         start = text.find(" ", offset - QUOTE_LENGTH // 2, offset) + 1 or offset
     end = _SENTENCE_END.search(text, offset)
-    return " ".join(text[start : end.start() + 1 if end else None][:QUOTE_LENGTH].split())
+    sentence = text[start : end.start() + 1 if end else None]
+    words = sentence[: QUOTE_LENGTH + 1].split()
+    if len(sentence) > QUOTE_LENGTH and len(words) > 1:
+        words.pop()  # It may be half a word.
+    return " ".join(words)[:QUOTE_LENGTH]
