@@ -20,7 +20,8 @@ from pathlib import Path
 from tests.support.cli import Cli
 
 VERSIONS = ("3.6.4", "3.6.8", "3.6.11", "3.7.0", "3.7.3", "3.7.5", "3.7.8", "3.8.0", "3.8.2", "3.8.5")
-SECONDS_BETWEEN_SAMPLES = 0.25
+# A sample walks the page tables of every process, which takes a core from the sync for a moment.
+SECONDS_BETWEEN_SAMPLES = 1
 
 
 @dataclass

@@ -14,7 +14,7 @@ from tracker.upstreams.repository import Repository
 
 LARGEST = 3_000_000
 FEW_LINES = 12
-REMEMBERED_BYTES = 48_000_000
+REMEMBERED_BYTES = 32_000_000
 
 _LAYOUT = b" \t\r\f{},\\"
 _QUOTES = bytes.maketrans(b"'", b'"')

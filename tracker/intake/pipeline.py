@@ -14,8 +14,8 @@ from tracker.intake.fixes import lens_of, store_fixes
 from tracker.intake.leads import Lead, Leads
 from tracker.intake.schedule import awaits_judgement
 from tracker.intake.ties import store_ties
-from tracker.intake.verdicts import judge_fixes, support_today
-from tracker.intake.versions import deployed_texts, place_versions, store_releases
+from tracker.intake.verdicts import Judging, support_today
+from tracker.intake.versions import deployed_texts, store_releases
 from tracker.intake.work import Work
 from tracker.models import Fix
 from tracker.triage.matching import match_pending_fixes
@@ -23,6 +23,8 @@ from tracker.triage.merging import merge_fixes
 from tracker.upstreams.history import History
 from tracker.upstreams.refs import Refs
 from tracker.upstreams.repository import Repository
+
+RELEASES_OF_A_LONG_HISTORY = 30
 
 
 def run_pipeline(work: Work, repository: Repository, refs: Refs, *, ask_services: bool) -> None:
@@ -35,6 +37,8 @@ def run_pipeline(work: Work, repository: Repository, refs: Refs, *, ask_services
     up_to_date = source.marks.get("state") == _state(work, refs, deployed) and not awaits_judgement(source)
     if not up_to_date or commits.any_became_readable(work, repository):
         work.tell("Walking the history")
+        if len(refs.releases) >= RELEASES_OF_A_LONG_HISTORY and not source.commits.exists():
+            work.workers.start()
         work.mark(state="", refs=refs.fingerprint)
         _bring_up_to_date(work, History(repository, work.profile, refs), deployed)
         work.mark(state=_state(work, refs, deployed))
@@ -64,15 +68,15 @@ def _bring_up_to_date(work: Work, history: History, deployed_as: list[str]) -> N
         notes.read_github_notes(work, history.refs, since)
 
     work.tell("Recording fixes")
+    judging = Judging(work, history, grouping, deployed, since)
+    judging.begin_backlog()
     leads = _store_leads(work, history, grouping)
     commits.fill_in_diffs(work, history.repository)
     newest = _newest_commit(history)
     with work.storing():
         work.save(covered_since=since, newest_commit_at=newest, rolling=work.profile.rolling)
         work.mark(settled={"since": str(since or ""), "newest": newest.isoformat(), "lens": lens_of(work)})
-
-    lines = sorted({version.line for version in deployed if version.sha and version.line})
-    judge_fixes(work, history, grouping, leads, place_versions(work, history, since, deployed), lines)
+    judging.finish(leads)
     _merge(work, leads)
 
 

@@ -1,17 +1,20 @@
 """Judges each fix once for each distinct version, and again only when what that rests on has changed."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
+from functools import cached_property
 
 from django.utils import timezone
 
-from tracker.exposure.grouping import Grouping
+from tracker.exposure.grouping import Change, Grouping
+from tracker.exposure.versions import Resolved
 from tracker.intake.digests import digest, judging_digest
 from tracker.intake.judging import Bench, Case, Ruling
 from tracker.intake.leads import Lead
 from tracker.intake.note_judging import Listing
 from tracker.intake.rows import write_rows
-from tracker.intake.versions import Placed
+from tracker.intake.versions import Placed, place_versions
 from tracker.intake.work import Work
 from tracker.intake.workers import Workers
 from tracker.models import Fix, JudgedVersion, LineStatus, Note, Patch, Verdict
@@ -23,40 +26,86 @@ PAIRS_WORTH_A_HELPER = 400
 SMALL_BACKLOG = 100
 
 
-def judge_fixes(
-    work: Work, history: History, grouping: Grouping, leads: list[Lead], placed: list[Placed], lines: Sequence[str]
-) -> None:
-    today = timezone.localdate()
-    everything = tuple(version.row.text for version in placed)
-    stale = tuple(version.row.text for version in placed if version.stale)
-    stored = {row.pk: row for row in work.source.fixes.values_list("pk", "judged_with", "backlog", named=True)}
-    setting = _setting(work, history, lines)
-    unreadable = set(work.source.commits.exclude(unreadable="").values_list("sha", flat=True))
-    cases, bases = [], {}
-    for lead in leads:
-        pk, change = lead.fix_ids[0], lead.change
-        listings = () if change else listings_of(pk)
-        commits = change and (change.commits, change.reverts, change.carriers)
-        unread = change and [sha for sha in (*change.commits, *change.reverts) if sha in unreadable]
-        bases[pk] = digest(setting, commits, unread, listings, lead.gone)
-        if (renewed := stored[pk].judged_with != bases[pk]) or stale:
-            outside = change is not None and is_outside_window(change.original, history, work.source.covered_since)
-            every_line = len(leads) <= SMALL_BACKLOG or not stored[pk].backlog
-            cases.append(Case(pk, change, listings, everything if renewed else stale, outside, every_line))
+class Judging:
+    def __init__(
+        self, work: Work, history: History, grouping: Grouping, deployed: list[Resolved], since: date | None
+    ) -> None:
+        self._work, self._history, self._grouping = work, history, grouping
+        self._deployed, self._since = deployed, since
+        self._foreseen: list[Case] = []
+        self._early_rulings: Iterator[list[Ruling]] = iter(())
 
-    bench = Bench(history, grouping, {one.row.text: one.resolved for one in placed}, today, tuple(lines))
-    version_ids, done = {version.row.text: version.row.pk for version in placed}, 0
-    work.count("Judging fixes", 0, len(cases))
-    for rulings in rulings_on(cases, bench, work.workers):
+    @cached_property
+    def _placed(self) -> list[Placed]:
+        """Not sooner than needed: placing a version can close its coverage gap, and by then its fixes must be known."""
+        return place_versions(self._work, self._history, self._since, self._deployed)
+
+    @cached_property
+    def _bench(self) -> Bench:
+        versions = {one.row.text: one.resolved for one in self._placed}
+        lines = sorted({version.line for version in self._deployed if version.sha and version.line})
+        return Bench(self._history, self._grouping, versions, timezone.localdate(), tuple(lines))
+
+    def begin_backlog(self) -> None:
+        """On a first sync, the helpers take up the flagged commits while the fixes are still being recorded."""
+        source = self._work.source
+        if source.last_synced_at or source.fixes.exists():
+            return
+        flagged = map(self._grouping.change_of, source.commits.filter(relevant=True).values_list("sha", flat=True))
+        changes = dict.fromkeys(filter(None, flagged))
+        if len(changes) > SMALL_BACKLOG:
+            everything = tuple(self._bench.versions)
+            self._foreseen = [Case(n, one, (), everything, self._is_outside(one)) for n, one in enumerate(changes)]
+            self._early_rulings = rulings_on(self._foreseen, self._bench, self._work.workers)
+
+    def finish(self, leads: list[Lead]) -> None:
+        work = self._work
+        cases, bases = self._cases(leads)
+        version_ids, done = {version.row.text: version.row.pk for version in self._placed}, 0
+        work.count("Judging fixes", 0, len(cases))
+        for rulings in self._rulings(cases):
+            with work.storing():
+                _store(rulings, version_ids, bases)
+            done += len(rulings)
+            work.count("Judging fixes", done, len(cases))
         with work.storing():
-            _store(rulings, version_ids, bases)
-        done += len(rulings)
-        work.count("Judging fixes", done, len(cases))
-    with work.storing():
-        for version in placed:
-            if version.stale:
-                rows = JudgedVersion.objects.filter(pk=version.row.pk)
-                rows.update(judged_at=timezone.now(), judged_with=version.basis)
+            for version in self._placed:
+                if version.stale:
+                    rows = JudgedVersion.objects.filter(pk=version.row.pk)
+                    rows.update(judged_at=timezone.now(), judged_with=version.basis)
+
+    def _cases(self, leads: list[Lead]) -> tuple[list[Case], dict[int, str]]:
+        """What is to be judged, and what each fix's verdicts will rest on."""
+        source, everything = self._work.source, tuple(self._bench.versions)
+        stale = tuple(version.row.text for version in self._placed if version.stale)
+        stored = {row.pk: row for row in source.fixes.values_list("pk", "judged_with", "backlog", named=True)}
+        setting = _setting(self._work, self._history, list(self._bench.deployed_lines))
+        unreadable = set(source.commits.exclude(unreadable="").values_list("sha", flat=True))
+        cases, bases = [], {}
+        for lead in leads:
+            pk, change = lead.fix_ids[0], lead.change
+            listings = () if change else listings_of(pk)
+            commits = change and (change.commits, change.reverts, change.carriers)
+            unread = change and [sha for sha in (*change.commits, *change.reverts) if sha in unreadable]
+            bases[pk] = digest(setting, commits, unread, listings, lead.gone)
+            if (renewed := stored[pk].judged_with != bases[pk]) or stale:
+                versions = everything if renewed else stale
+                every_line = len(leads) <= SMALL_BACKLOG or not stored[pk].backlog
+                cases.append(Case(pk, change, listings, versions, self._is_outside(change), every_line))
+        return cases, bases
+
+    def _rulings(self, cases: list[Case]) -> Iterator[list[Ruling]]:
+        """An early ruling counts only where its case turned out exactly as foreseen."""
+        numbers = {replace(case, key=0): case.key for case in self._foreseen}
+        keys = {numbers[same]: case.key for case in cases if (same := replace(case, key=0)) in numbers}
+        answered = set(keys.values())
+        rest = rulings_on([case for case in cases if case.key not in answered], self._bench, self._work.workers)
+        for rulings in self._early_rulings:
+            yield [replace(ruling, key=keys[ruling.key]) for ruling in rulings if ruling.key in keys]
+        yield from rest
+
+    def _is_outside(self, change: Change | None) -> bool:
+        return change is not None and is_outside_window(change.original, self._history, self._since)
 
 
 def rulings_on(cases: Iterable[Case], bench: Bench, workers: Workers) -> Iterator[list[Ruling]]:

@@ -26,7 +26,7 @@ _TASKS_AHEAD = 5
 # This work builds large graphs with few cycles, which the collector would walk again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # Files of a few hundred kilobytes come and go all the time, and glibc would return each one's memory to the system.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 Task = TypeVar("Task")
@@ -42,7 +42,9 @@ class Workers:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._size = processes or min(cores, MOST_PROCESSES)
         self._helpers: list[_Helper] = []
-        self._threads: list[ThreadPoolExecutor] = []
+        self._idle: SimpleQueue[_Helper] = SimpleQueue()
+        self._threads = ThreadPoolExecutor(self._size)
+        self._pickled: tuple[object, bytes] = None, b""
 
     def __enter__(self) -> "Workers":
         self._thresholds = gc.get_threshold()
@@ -51,8 +53,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         gc.set_threshold(*self._thresholds)
-        while self._threads:
-            self._threads.pop().shutdown(wait=False, cancel_futures=True)
+        self._threads.shutdown(wait=False, cancel_futures=True)
         while self._helpers:
             self._helpers.pop().stop()
 
@@ -69,23 +70,25 @@ class Workers:
         """Starts at once. Results come in order. `function` is pickled for each helper, and may keep state there."""
         if min(self._size, len(tasks)) < 2:
             return map(function, tasks)
-        self._helpers += [_Helper() for _ in range(self._size - len(self._helpers))]
-        idle: SimpleQueue[_Helper] = SimpleQueue()
-        for helper in self._helpers:
-            idle.put(helper)
-        pickled = pickle.dumps(function, pickle.HIGHEST_PROTOCOL)
-
-        def run(task: Task) -> Result:
-            helper = idle.get()
-            try:
-                return helper.call(pickled, task)
-            finally:
-                idle.put(helper)
-
-        threads = ThreadPoolExecutor(self._size)
-        self._threads.append(threads)
-        submitted = (threads.submit(run, task) for task in tasks)
+        self.start()
+        if function != self._pickled[0]:
+            self._pickled = function, pickle.dumps(function, pickle.HIGHEST_PROTOCOL)
+        pickled = self._pickled[1]
+        submitted = (self._threads.submit(self._run, pickled, task) for task in tasks)
         return _in_order(deque(islice(submitted, self._size * _TASKS_AHEAD)), submitted)
+
+    def start(self) -> None:
+        """A helper takes a second to load, which can pass during other work."""
+        while self._size > 1 and len(self._helpers) < self._size:
+            self._helpers.append(_Helper())
+            self._idle.put(self._helpers[-1])
+
+    def _run(self, function: bytes, task: object) -> Any:
+        helper = self._idle.get()
+        try:
+            return helper.call(function, task)
+        finally:
+            self._idle.put(helper)
 
 
 def _in_order(running: deque[Future[Result]], more: Iterator[Future[Result]]) -> Iterator[Result]:

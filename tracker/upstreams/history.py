@@ -1,5 +1,6 @@
 """The commit graph of the watched branches and release tags, walked once."""
 
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,8 +48,9 @@ class History:
         self._forks: dict[str, str] = {}
         self._lineages: dict[str, tuple[list[str], int]] = {}
         reach = self._reach
-        for rank, (timestamp, sha, *parents) in enumerate(self._walk()):
-            self._nodes[sha] = (-rank, int(timestamp), tuple(parents))
+        for rank, (timestamp, name, *names) in enumerate(self._walk()):
+            sha, parents = sys.intern(name), tuple(map(sys.intern, names))
+            self._nodes[sha] = (-rank, int(timestamp), parents)
             mask = reach[sha]
             for parent in parents:
                 reach[parent] = reach[parent] | mask if parent in reach else mask

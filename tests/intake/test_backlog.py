@@ -1,0 +1,31 @@
+"""A first sync judges the flagged commits before it has recorded their fixes."""
+
+import pytest
+
+from tests.intake.test_publications import ENTRY, release
+from tests.support.upstream import verdict
+from tracker.intake import verdicts
+from tracker.inventory.imports import enter_deployment
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_early_and_late_verdicts_each_reach_their_own_fix(upstream, settings, monkeypatch, processes):
+    settings.SYNC_PROCESSES = processes
+    for name in ("SMALL_BACKLOG", "PAIRS_WORTH_A_HELPER", "FEWEST_FIXES_A_BATCH"):
+        monkeypatch.setattr(verdicts, name, 1)
+    quiet = upstream.tidy("Rename a helper (#40)")
+    backported, left_out = upstream.fix("header"), upstream.fix("chunk")
+    upstream.tag("v1.0.1", upstream.fix("header", on="1.0"))
+    release(upstream, "1.1.0", f"{ENTRY} (#40)")
+    late = upstream.fix("frame")
+    upstream.watch()
+    enter_deployment("api", {"runtime": "1.0.1"}, "system")
+    upstream.sync()
+
+    found = {fix.original: [verdict(fix, one).verdict for one in ("1.0.1", "1.1.0")] for fix in upstream.fixes()}
+    assert found == {
+        quiet: ["affected", "fixed"],
+        backported: ["fixed", "fixed"],
+        left_out: ["affected", "fixed"],
+        late: ["affected", "affected"],
+    }
