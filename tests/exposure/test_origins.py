@@ -74,13 +74,6 @@ def test_an_unsafe_call_with_no_check_is_no_safer_than_one_with_a_weak_check(rep
     assert around_the_fault(repo, fix) == ["affected", "affected"]
 
 
-def test_a_name_that_is_set_up_for_the_replacement_is_no_fault_of_its_own(repo):
-    repo.edit("Store", PATH, SEEN, SEEN + "    table = create_store(ON_DEMAND);\n")
-    source = PARSER.replace(SEEN, SEEN + "    table = create_store(flags);\n")
-    fix = repo.commit("Free it", {PATH: source.replace(POSITION, "    int flags = ON_DEMAND | FREE;\n" + POSITION)})
-    assert around_the_fault(repo, fix) == ["not_affected", "affected"]
-
-
 def test_a_condition_is_not_the_earlier_wording_of_an_assignment(repo):
     test, step = "    if (now > event->when) wake = 1000;\n", "    event->when = now + wake * 1000 + slack;\n"
     repo.edit("Time out", PATH, SEEN, SEEN + test)
@@ -105,16 +98,32 @@ def test_a_check_that_comes_to_cover_the_next_line_was_needed_before_it_existed(
     assert around_the_fault(repo, fix) == ["affected", "affected"]
 
 
-def test_a_line_that_a_sibling_once_had_did_not_move_from_there(repo):
-    def parser(pattern):
-        return f"class Parser:\n    def __init__(self):\n        self.calls = compile({pattern!r})\n"
+def test_a_function_that_became_a_wrapper_of_its_copy_had_the_fault(repo):
+    def copying(statement):
+        return f"int copy_name(struct ctx *c, char *src)\n{{\n    {statement}\n}}\n"
 
-    repo.commit("Parse one format", {"parsers/first.py": parser("<.*?>")})
+    repo.commit("Copy names", {"old.c": copying("strcpy(c->name, src);")})
     release(repo, "1.2.0")
-    repo.commit("Parse another", {"parsers/second.py": parser("<.*?>")})
-    repo.commit("Rework the first", {"parsers/first.py": parser("<[a-z]+>")})
-    fix = repo.commit("Allow nesting", {"parsers/second.py": parser("<.*>")})
-    assert Judged(repo).statuses(fix, "1.2.0") == ["not_affected"]
+    repo.commit("Start anew", {"new.c": copying("strcpy(c->name, src);")})
+    repo.commit("Delegate", {"old.c": copying("return new_copy(c, src);")})
+    fix = repo.commit("Bound it", {"new.c": copying("strlcpy(c->name, src, SIZE);")})
+    assert Judged(repo).statuses(fix, "1.2.0") == ["affected"]
+
+
+@pytest.mark.parametrize("step", ["if (clipped) length = LIMIT;", "clamp(reader, clipped);", "reader->cut = clipped;"])
+def test_an_addition_that_acts_on_old_state_is_a_fix_of_its_own(repo, step):
+    repo.edit("Trace", PATH, SEEN, SEEN + "    trace_event(HEADER_READ);\n")
+    source = PARSER.replace(SEEN, SEEN + "    trace_event(HEADER_READ, clipped);\n")
+    fix = repo.commit("Clip", {PATH: source.replace(COPY, f"    int clipped = length > LIMIT;\n    {step}\n{COPY}")})
+    assert around_the_fault(repo, fix) == ["affected", "affected"]
+
+
+def test_a_statement_that_was_put_under_a_condition_is_the_same_statement(repo):
+    repo.commit("Serve", {"serve.py": "def serve(request, root):\n    path = root + request.name\n    send(path)\n"})
+    release(repo, "1.2.0")
+    repo.edit("Tidy", "serve.py", "path = root + request.name", "if request.name: path = root + request.name.strip()")
+    fix = repo.edit("Stay inside", "serve.py", "root + request.name.strip()", "safe_join(root, request.name)")
+    assert Judged(repo).statuses(fix, "1.2.0") == ["affected"]
 
 
 def test_a_wrong_order_needs_both_steps(repo):
@@ -188,6 +197,10 @@ def test_blaming_an_earlier_safeguard_spares_nothing(repo):
         ("Fix the resize\n\n#12 introduced a faster one.", None),
         ("Fix two things\n\nOne is old. The bug was introduced in #12. Also fix a leak.", None),
         ("Fix a crash introduced in #12\n\nThe leak was introduced in #14.", None),
+        ("Fix it\n\n#12 introduced a better error message, but the length was never checked.", None),
+        ("Fix it\n\n#12 introduced a check for errors.", None),
+        ("Fix it\n\nThe crash was introduced in #12. The overflow itself is not new.", None),
+        pytest.param("Fix a crash" + "\n" * 64_000 + "introduced in #12", 12, id="blank lines"),
         ("Use the checked reader introduced in #12", None),
         ("Fix a crash\n\nAlso fix a bug introduced in #12.", None),
         ("Fix crashes introduced in #12 and #14", None),

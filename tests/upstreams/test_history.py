@@ -1,10 +1,13 @@
 import pickle
 import subprocess
+import tracemalloc
 from datetime import date
 
+import pygit2
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
+from pygit2.enums import FileMode
 
 from tests.support.judging import history_of
 from tests.support.repos import GitRepo
@@ -122,6 +125,32 @@ def test_changes_are_the_same_however_little_is_compared_ahead(repo, monkeypatch
     monkeypatch.setattr(diffs, "BYTES_A_BATCH", 1)
     assert read(repo, *shas) == whole
     assert [commit.files[1].hunks[0].added for commit in whole] == [[f"a{n}"] for n in range(5)]
+
+
+def test_many_short_lines_are_not_all_held_at_once(repo, monkeypatch):
+    monkeypatch.setattr(diffs, "BYTES_A_BATCH", 2_000_000)
+    shas = [repo.commit(f"Add {n}", {f"{n}.txt": f"{n}\n" + "7\n" * 10_000}) for n in range(40)]
+    tracemalloc.start()
+    added = [len(commit.files[0].hunks[0].lines) for commit in read_commits(Repository(repo.path), shas)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert added == [10_001] * 40
+    assert peak < 12_000_000
+
+
+def test_links_and_submodules_are_listed_with_what_they_hold(repo):
+    index = pygit2.Index()
+    index.add(pygit2.IndexEntry("a.c", repo.git.create_blob(b"b.c"), FileMode.LINK))
+    index.add(pygit2.IndexEntry("vendor", pygit2.Oid(hex="1" * 40), FileMode.COMMIT))
+    author = repo.git[repo.sha()].author
+    sha = str(repo.git.create_commit(None, author, author, "Link", index.write_tree(repo.git), [repo.sha()]))
+    [commit] = read(repo, sha)
+    assert not commit.unreadable
+    assert [(f.path, [hunk.lines for hunk in f.hunks]) for f in commit.files] == [
+        ("a.c", [("-one", "+b.c")]),
+        ("vendor", []),
+    ]
+    assert list(Repository(repo.path).changed_files(repo.sha(), sha)) == ["a.c"]
 
 
 def test_a_commit_in_which_nothing_matters_is_listed_and_not_diffed(repo):

@@ -45,6 +45,14 @@ def test_hunks_and_headings_are_gits(tmp_path, suffix, edits):
     assert [(h.old_start, h.new_start, h.heading, h.lines) for h in hunks] == by_git(tmp_path, driver, old, new)
 
 
+def test_a_repeating_table_between_two_changes_is_no_change():
+    table = "".join(f"  0x{n % 16:02x}, 0, 0, 0,\n" for n in range(4000))
+    hunks, _ = hunks_between(
+        f"int t[] = {{\n{table}}};\n".encode(), f"long t[] = {{\n{table}}} ;\n".encode(), "c", NO_LIMIT
+    )
+    assert [(hunk.removed, hunk.added) for hunk in hunks] == [(["int t[] = {"], ["long t[] = {"]), (["};"], ["} ;"])]
+
+
 BLOCKS = st.lists(st.tuples(st.sampled_from(["", "}", "same line " * 4, "x" * 900]), st.integers(1, 150)), max_size=8)
 
 

@@ -13,6 +13,7 @@ MOST_MARKS = 16
 SHORTEST_MARK = 10
 ANCHOR_REACH = 8
 GUARD_REACH = 3
+LONGEST_STATEMENT = 500
 
 _FAILURE_TEST = re.compile(
     rb"if\(?(?:(?:!|not)([\w.>-]+?)|([\w.>-]+?)(?:==NULL|==nullptr|isNone|[!=]=nil|<0|==-1))(?:[):]|$)"
@@ -153,4 +154,4 @@ class Side:
             return []
         call = re.compile(rb"(?<![\w.>])%s :?= .*\w\(" % re.escape(test[1] or test[2]))
         above = range(run.start - 1, run.start)
-        return list(self.clues(path, above)) if call.search(self.written[above.start]) else []
+        return list(self.clues(path, above)) if call.search(self.written[above.start][:LONGEST_STATEMENT]) else []

@@ -27,6 +27,7 @@ _LABEL = r"(?:\[[^\]]{0,40}\]|(?:bpo|gh)-\d+[:,]?|[\w./-]{1,30}:)\s*"
 _REVERT = re.compile(rf"(?:{_LABEL}){{0,5}}?\[?(?:partial(?:ly)? )?(?:revert(?:s|ed)?|back out)\b\]?:?\s*(.*)", re.I)
 _REFERENCE = rf"(?:commit |PR ?)?(?:{_NUMBER}|https://github\.com/[\w./-]+/pull/([0-9]{{1,9}})\b|{_HASH})"
 _FAULT = r"\b(?:bug|issue|problem|regression|crash(?:es)?|panic|leak|error)s?"
+_NAMED_FAULT = rf"(?: (?!for\b|of\b)\S+){{0,3}}? {_FAULT}(?=\W*$| (?:in|where|when|that|which)\b)"
 _BLAMES = (
     re.compile(
         rf"(?:(?:{_FAULT}|^this)(?: in \S+| due to(?: \S+){{1,6}}?)?"
@@ -34,12 +35,13 @@ _BLAMES = (
         rf" (?:in|by|from|since) {_REFERENCE}",
         re.IGNORECASE,
     ),
-    re.compile(rf"^{_REFERENCE} (?:introduced|caused) (?:an?|this)(?: \S+){{0,3}}? {_FAULT}", re.IGNORECASE),
-    re.compile(rf"^(?:after|since) {_REFERENCE},? there is an?(?: \S+){{0,3}}? {_FAULT}", re.IGNORECASE),
+    re.compile(rf"^{_REFERENCE} (?:introduced|caused) (?:an?|this){_NAMED_FAULT}", re.IGNORECASE),
+    re.compile(rf"^(?:after|since) {_REFERENCE},? there is an?{_NAMED_FAULT}", re.IGNORECASE),
 )
 _ASIDE = re.compile(
-    r"\b(?:also|other|another|additional\w*|addition|unrelated|part\w*|not)\b|^\s*(?:[-*]|\d[.)]) ", re.I | re.M
+    r"\b(?:also|other|another|additional\w*|addition|unrelated|part\w*|not)\b|^[ \t]*+(?:[-*]|\d[.)]) ", re.I | re.M
 )
+_OLDER = re.compile(r"not new|pre-?exist|been (?:there|present)|long-?standing|always been", re.IGNORECASE)
 _HARDENING = re.compile(
     r"overflow|underflow|overrun|out.of.bounds?|\boob\b|CVE-\d|GHSA-|vulnerab|security|redos\b|\bdos\b|sandbox"
     r"|saniti[sz]|traversal|injection|\bxss\b|disallow|\breject|\bvalidate\b|(?:bounds?|range|sanity|length).check",
@@ -89,8 +91,10 @@ def blamed(message: str) -> int | str | None:
 
     Past its opening, a message with several subjects may be speaking of a lesser one.
     """
-    sentences = [" ".join(sentence.split()) for sentence in re.split(r"\.\s|\n\s*\n", message)]
+    sentences = [" ".join(sentence.split()) for sentence in re.split(r"\.\s|\n[ \t\r]*+\n\s*+", message)]
     if _ASIDE.search(message):
+        if _OLDER.search(message):
+            return None
         sentences = list(takewhile(lambda sentence: not _ASIDE.search(sentence), sentences[:OPENING_SENTENCES]))
     causes: set[int | str] = set()
     for match in filter(None, (pattern.search(sentence) for sentence in sentences for pattern in _BLAMES)):

@@ -167,14 +167,11 @@ class Origins:
     def _look_for_strays(self, parent: str, path: str, object_id: str, clues: tuple[Clue, ...]) -> bool:
         text = self._suspect_text((object_id, path))
         found = [clue for clue in clues if clue.text in text]
-        later = self._sources.at(parent, path) if found else None
-        if later:
+        if found and (later := self._sources.at(parent, path)):
             found = [clue for clue in found if clue.text not in later.text]
         if 2 * len(found) > len(clues) and sum(len(clue.text) for clue in found) >= 40:
             return True
-        # One line does not show a move where its function stayed behind: a sibling was copied, and later changed.
-        left = [clue for clue in found if clue.function and not (later and later.has_function(clue.function))]
-        return any(self._sources.of(object_id, path).count_in(clue.function, clue.text) for clue in left)
+        return any(c.function and self._sources.of(object_id, path).count_in(c.function, c.text) for c in found)
 
     def _list_suspects(self, release: str, kind: str, folder: str | None) -> list[str]:
         """Files of the same kind that the main branch has since lost, and the neighbours of a file since created."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 Span = tuple[int, int]
 
 FIRST_REACH = 2000
+MOST_SEARCHES = 20
 
 # Each matches where a function starts, with its name, or where the one before has ended.
 C_STYLE = re.compile(rb"\n(?=[A-Za-z_}])(?:\}|(?:[\w*&:<>,]++[ \t]++){0,9}[*&]*+(?:\w++::)*+(\w++) ?\((?!.*;\s*?\n))")
@@ -32,7 +33,7 @@ class Outline:
         return list(self._spans)
 
     def spans(self, name: bytes) -> list[Span]:
-        if not name and not self._whole:
+        if not self._whole and (not name or len(self._spans) >= MOST_SEARCHES):
             self.names()
         elif name not in self._spans and not self._whole:
             self._spans[name] = list(self._search(name))

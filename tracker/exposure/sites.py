@@ -5,7 +5,7 @@ from itertools import islice, permutations
 
 from tracker.exposure import paths, statements
 from tracker.exposure.clues import MOST_MARKS, Clue, Side
-from tracker.exposure.source import Source, Sources, names_in
+from tracker.exposure.source import Source, Sources
 from tracker.upstreams.comparing import changed_runs, differing_parts
 from tracker.upstreams.git import RepositoryError, as_text
 
@@ -84,16 +84,7 @@ def _edits(sha: str, path: str, before: Side, after: Side) -> list[Edit]:
             faulty = () if seam in after.source.text else (seam,)
             edits[source] = replace(edits[source], faulty=faulty, clues=moved, crossed=crossed)
             edits[target] = replace(edits[target], faulty=(), clues=())
-    return [replace(edit, incidental=True) if _prepares(edit, edits, before.source) else edit for edit in edits]
-
-
-def _prepares(edit: Edit, edits: list[Edit], before: Source) -> bool:
-    """Whether an addition only sets up a new name for the lines that replace the faulty ones."""
-    if edit.replaces or edit.incidental or any(map(statements.leaves, edit.written)):
-        return False
-    beside = [line for other in edits if other.replaces and other.function == edit.function for line in other.written]
-    shared = statements.names_set_by(edit.written) & names_in(b" ".join(beside))
-    return any(not before.count_in(edit.function.encode(), name) for name in shared)
+    return edits
 
 
 def _is_extended(clue: Clue, added: list[bytes], source: Source) -> bool:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from tracker.exposure.source import names_in
+
 _CONDITION = re.compile(rb"^\W*+(?:else )?(?:if|elif|while|assert|and|or)\b|&&|\|\||\b(?:and|or)\s*$")
-_LEAVES = re.compile(rb"\b(?:return|goto|raise|throw|break|continue)\b")
 _DECLARATION = re.compile(rb"\s*+(?!return|goto|throw|delete)(?:\w++[ \t*]++)++\w++;\s*")
 _CALLED = re.compile(rb"\b(?!(?:if|elif|while|assert|sizeof|len)\b)(\w++)\(")
-_SET = re.compile(rb"(?<![\w.>])(\w++)(?: *+:?=(?!=)|;)")
 _MEMBER = re.compile(rb"\b\w++(?:(?:\.|->)\w++)++")
 _PROTOTYPE = re.compile(rb"(?:\w++[ \t*]++)++\w++\([^=]*\);\s*")
 _INCIDENTAL = re.compile(
@@ -26,10 +26,6 @@ def is_condition(line: bytes) -> bool:
     return bool(_CONDITION.search(line))
 
 
-def leaves(line: bytes) -> bool:
-    return bool(_LEAVES.search(line))
-
-
 def is_bare_declaration(line: bytes) -> bool:
     return bool(_DECLARATION.fullmatch(line))
 
@@ -41,10 +37,6 @@ def is_prototype(line: bytes) -> bool:
 def is_incidental(line: bytes) -> bool:
     """Whether it goes along with a fix without being it."""
     return bool(_INCIDENTAL.match(line))
-
-
-def names_set_by(lines: Iterable[bytes]) -> set[bytes]:
-    return {name for line in lines for name in _SET.findall(line)}
 
 
 def members_in(lines: Iterable[bytes]) -> set[bytes]:
@@ -60,4 +52,5 @@ def hazard_in(line: bytes) -> re.Pattern[bytes] | None:
 def do_alike(line: bytes, other: bytes) -> bool:
     """Short lines about one variable share most of their words, whatever they do with it."""
     same_call = not set(_CALLED.findall(line)).isdisjoint(_CALLED.findall(other))
-    return same_call or is_condition(line) == is_condition(other)
+    ours, theirs = names_in(line), names_in(other)
+    return same_call or ours <= theirs or theirs <= ours or is_condition(line) == is_condition(other)

@@ -57,7 +57,7 @@ def differing_regions(one: bytes, other: bytes) -> Iterator[tuple[slice, slice]]
 
 
 def _cut_in_a_gap(one: bytes, other: bytes) -> tuple[int, int] | None:
-    """A line's start in each, amid a long stretch that both hold at about the same place."""
+    """A line's start in each, amid a long stretch that both hold just once at about the same place."""
     if min(len(one), len(other)) < 3 * GAP:
         return None
     drift = abs(len(one) - len(other)) + GAP
@@ -66,8 +66,9 @@ def _cut_in_a_gap(one: bytes, other: bytes) -> tuple[int, int] | None:
         start, stop = cut - GAP // 2, cut + GAP // 2
         if start < 0 or min(one.count(b"\n", start, cut), one.count(b"\n", cut, stop)) < MARGIN:
             continue
-        found = other.find(one[start:stop], max(start - drift, 0), stop + drift)
-        if found >= 0:
+        stretch, low, high = one[start:stop], max(start - drift, 0), stop + drift
+        found = other.find(stretch, low, high)
+        if found >= 0 and other.find(stretch, found + 1, high) < 0 and one.count(stretch, low, high) == 1:
             return cut, found + cut - start
     return None
 

@@ -17,7 +17,8 @@ FILE_LIMIT = 200_000
 COMMIT_LIMIT = 2_000_000
 COMMITS_A_LISTING = 5000
 FILES_A_BATCH = 12_000
-BYTES_A_BATCH = 20_000_000
+BYTES_A_BATCH = 60_000_000
+BYTES_OF_AN_EMPTY_LINE = 60
 
 Compared = tuple[tuple[Hunk, ...], int] | None
 """A file's hunks and the size of its patch. None if it is binary or too large."""
@@ -57,6 +58,11 @@ def _batches(commits: Iterator[Listed]) -> Iterator[list[Listed]]:
     yield batch
 
 
+def _weight(compared: Compared) -> int:
+    hunks, size = compared or ((), 0)
+    return min(size, FILE_LIMIT) + BYTES_OF_AN_EMPTY_LINE * sum(len(hunk.lines) for hunk in hunks)
+
+
 class _Differ:
     def __init__(self, repository: Repository, skip: Sequence[str], matters: Callable[[str], bool]) -> None:
         self._repository, self._matters = repository, lru_cache(maxsize=4096)(matters)
@@ -70,7 +76,7 @@ class _Differ:
         for entry in sorted(entries, key=lambda entry: entry.path):
             with suppress(RepositoryError):
                 found = ready[entry] = self._compare(entry)
-                if (room := room - (min(found[1], FILE_LIMIT) if found else 0)) < 0:
+                if (room := room - _weight(found)) < 0:
                     break
         return (self._with_files(commit, listed, ready) for commit, listed in batch)
 
